@@ -1,0 +1,44 @@
+"""A discrete-event simulator of heterogeneous machines."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from hetsim.errors import HetsimError as HetsimError
+    from hetsim.errors import InputError as InputError
+    from hetsim.errors import SimulationError as SimulationError
+    from hetsim.loading import load_platform as load_platform
+    from hetsim.platform.links import Link as Link
+    from hetsim.platform.platform import Platform as Platform
+    from hetsim.platform.platform import Route as Route
+    from hetsim.result import Result as Result
+    from hetsim.result import Step as Step
+    from hetsim.scenario.scenario import Scenario as Scenario
+    from hetsim.scenario.scenario import load_scenario as load_scenario
+    from hetsim.simulation.simulation import Simulation as Simulation
+    from hetsim.simulation.simulation import run as run
+
+# Imported on first use, so that each command pays only for what it needs.
+_HOMES = {
+    "errors": ("HetsimError", "InputError", "SimulationError"),
+    "loading": ("load_platform",),
+    "platform.links": ("Link",),
+    "platform.platform": ("Platform", "Route"),
+    "result": ("Result", "Step"),
+    "scenario.scenario": ("Scenario", "load_scenario"),
+    "simulation.simulation": ("Simulation", "run"),
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"hetsim.{module}"), name)
+    raise AttributeError(f"module 'hetsim' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,130 @@
+"""Array types, and rows of unequal length stored flat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Flags = NDArray[np.bool_]
+
+NONE = -1
+"""The index of nothing; it also pads the rows of a matrix."""
+
+
+def indices(values: ArrayLike) -> Ints:
+    return np.ascontiguousarray(values, np.int32)
+
+
+def floats(values: ArrayLike) -> Floats:
+    return np.ascontiguousarray(values, np.float64)
+
+
+def grown(array: ArrayLike, size: int, fill: float = 0) -> NDArray[Any]:
+    """A longer copy of `array`."""
+    old = np.asarray(array)
+    # Zeroed pages cost no memory until they are written.
+    new = np.full(size, fill, old.dtype) if fill else np.zeros(size, old.dtype)
+    new[: len(old)] = old
+    return new
+
+
+def offsets_of(lengths: ArrayLike) -> Ints:
+    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+
+
+def distinct(keys: Ints, limit: int) -> tuple[Ints, Ints]:
+    """The sorted distinct keys, all below `limit`, and each key's position among them."""
+    if limit > 16 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    seen = np.zeros(limit, bool)
+    seen[keys] = True
+    found = np.flatnonzero(seen)
+    position = np.empty(limit, np.int32)
+    position[found] = np.arange(len(found))
+    return found, position[keys]
+
+
+def groups(keys: Ints) -> list[tuple[int, Ints]]:
+    """Each distinct key, with the positions that hold it."""
+    order = np.argsort(keys, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    return [(int(keys[part[0]]), part) for part in parts if len(part)]
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Rows of indices: row i is `values[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: Ints
+    values: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> Self:
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        return cls(offsets_of(lengths), np.fromiter(chain.from_iterable(rows), np.int32))
+
+    @classmethod
+    def empty(cls, rows: int) -> Self:
+        return cls(np.zeros(rows + 1, np.int64), np.zeros(0, np.int32))
+
+    @classmethod
+    def from_columns(cls, columns: Sequence[Ints]) -> Self:
+        """Row i holds entry i of every column, except those that are NONE."""
+        matrix = np.array(columns, np.int32)
+        present = matrix != NONE
+        return cls(offsets_of(present.sum(axis=0)), matrix.T[present.T])
+
+    @classmethod
+    def interleave(cls, rows: int, parts: Sequence[tuple[Ints, "Ragged"]]) -> Self:
+        """Append each part's rows, in turn, to the rows at its (distinct) positions."""
+        lengths = np.zeros(rows, np.int64)
+        for positions, part in parts:
+            lengths[positions] += part.lengths
+        offsets = offsets_of(lengths)
+        values, ends = np.empty(offsets[-1], np.int32), offsets[:-1].copy()
+        for positions, part in parts:
+            values[_spans(ends[positions], part.offsets)] = part.values
+            ends[positions] += part.lengths
+        return cls(offsets, values)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Ints:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def owners(self) -> Ints:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    def take(self, rows: Ints) -> "Ragged":
+        starts = self.offsets[rows]
+        offsets = offsets_of(self.offsets[rows + 1] - starts)
+        return Ragged(offsets, self.values[_spans(starts, offsets)])
+
+    def where(self, keep: Flags) -> "Ragged":
+        return Ragged(offsets_of(keep)[self.offsets], self.values[keep])
+
+    def reduce(self, operation: np.ufunc, terms: NDArray[Any], empty: float) -> NDArray[Any]:
+        """Combine, row by row, one term per value."""
+        result = np.full(len(self), empty, terms.dtype)
+        filled = self.lengths > 0
+        result[filled] = operation.reduceat(terms, self.offsets[:-1][filled])
+        return result
+
+
+def _spans(starts: Ints, offsets: Ints) -> Ints:
+    """Runs of consecutive positions, one from each start, as long as `offsets` says."""
+    spans = np.repeat(starts - offsets[:-1], offsets[1:] - offsets[:-1])
+    spans += np.arange(offsets[-1])
+    return spans

@@ -1,0 +1,36 @@
+"""A progress bar that appears only on a terminal, and only if the work lasts."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from hetsim.units import format_time
+
+_DELAY = 0.5
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int, float], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    due = time.monotonic() + _DELAY
+    bars = []
+
+    def update(done: int, total: int, now: float) -> None:
+        if time.monotonic() < due:
+            return
+        if not bars:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+            bars.append((bar, bar.add_task("Simulating")))
+        bar, task = bars[0]
+        bar.update(
+            task, completed=done, total=total, description=f"Simulated {format_time(now):>9}"
+        )
+
+    with ExitStack() as stack:
+        yield update

@@ -1,0 +1,1 @@
+"""Collective operations, turned into streams. One module per algorithm."""

@@ -1,0 +1,1 @@
+"""The engine: activities that share resources, on SimPy's clock."""

@@ -1,0 +1,43 @@
+cimport cython
+from libc.stdint cimport int8_t, int64_t
+
+from hetsim.engine.sharing cimport Sharing
+from hetsim.heap cimport Heap
+
+cdef double INF, INSTANT
+cdef int NIL, WAITING, LATENT, RUNNING, ENDED, FAILED
+
+@cython.final
+cdef class Kernel:
+    cdef readonly Sharing sharing
+    cdef public double now
+    cdef readonly Py_ssize_t unfinished, activities
+    cdef readonly list reports
+    cdef Py_ssize_t timers, dependencies
+    cdef Heap endings
+    cdef readonly double[::1] latency, rate, start, end
+    cdef double[::1] done, done_at, down_until, amount, latency_factor, key
+    cdef readonly int8_t[::1] state, watched
+    cdef readonly int[::1] footprint
+    cdef int[::1] running, blockers, first_dependency, left, right, successor, next_dependency
+
+    cpdef set_terms(self, const int[::1] footprints, const double[::1] weight, const double[::1] bound, const double[::1] latency)
+    cpdef set_down(self, Py_ssize_t footprint, bint down)
+    cpdef Py_ssize_t add_activity(self, Py_ssize_t footprint, double amount, double latency_factor, double at) except -1
+    cpdef Py_ssize_t add_graph(self, const int[::1] footprint, const double[::1] amount, const double[::1] latency_factor, const double[::1] at, const int[::1] before, const int[::1] after) except -1
+    cdef int _reserve(self, Py_ssize_t activities, Py_ssize_t dependencies) except -1
+    cdef inline Py_ssize_t _create(self, Py_ssize_t footprint, double amount, double latency_factor, double at) noexcept
+    cpdef double advance(self, double horizon, int64_t effort) except -1
+    cdef inline void _retime(self) noexcept
+    cdef inline void _catch_up(self, Py_ssize_t footprint) noexcept
+    cdef inline double _next_timer(self) noexcept
+    cdef inline void _set_timer(self, Py_ssize_t activity, double time) noexcept
+    cdef inline int _fire_timer(self) except -1
+    cdef inline void _begin(self, Py_ssize_t activity) noexcept
+    cdef inline int _end_first(self, Py_ssize_t footprint) except -1
+    cdef inline Py_ssize_t _stop_first(self, Py_ssize_t footprint) except -1
+    cdef inline int _finish(self, Py_ssize_t activity) except -1
+    cdef int _fail(self, Py_ssize_t activity) except -1
+    cdef inline Py_ssize_t _file(self, Py_ssize_t root, Py_ssize_t activity, double key) noexcept
+    @cython.locals(parent=Py_ssize_t)
+    cdef inline Py_ssize_t _merge(self, Py_ssize_t a, Py_ssize_t b) noexcept

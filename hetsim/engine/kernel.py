@@ -1,0 +1,283 @@
+"""The event loop: it runs a graph of activities at the rates that `Sharing` gives.
+
+An activity waits for its predecessors and its start time, waits a latency, then does its amount of
+work. Activities with one footprint advance on one clock of work done, so each is filed once, under
+the reading at which it will end, and a change of rate re-times only the first of them.
+"""
+
+import numpy as np
+
+from hetsim.arrays import Floats, Ints, grown
+from hetsim.engine.sharing import Sharing
+from hetsim.engine.state import State
+from hetsim.heap import Heap
+
+INF = float("inf")
+INSTANT = 2.0**-50  # Times this close, relative to the clock, are one instant.
+NIL = 0  # Activities and dependencies are numbered from 1, so fresh memory reads as "none".
+
+WAITING, LATENT, RUNNING, ENDED, FAILED = State
+
+
+class Kernel:
+    def __init__(self, capacity: Floats) -> None:
+        self.sharing = Sharing(capacity)
+        self.now = 0.0
+        self.unfinished = 0
+        self.reports: list[int] = []  # Watched activities that ended, and any that failed.
+        self.timers = NIL
+        self.endings = Heap(0)
+
+        # By footprint.
+        self.latency = np.zeros(0)
+        self.rate = np.zeros(0)
+        self.done = np.zeros(0)
+        self.done_at = np.zeros(0)
+        self.down_until = np.zeros(0)
+        self.running = np.zeros(0, np.int32)
+
+        # By activity. `key`, `left` and `right` file it among the timers or among the running.
+        self.activities = 1
+        self.footprint = np.zeros(1, np.int32)
+        self.amount = np.zeros(1)
+        self.latency_factor = np.zeros(1)
+        self.start = np.zeros(1)
+        self.end = np.zeros(1)
+        self.state = np.zeros(1, np.int8)
+        self.watched = np.zeros(1, np.int8)
+        self.blockers = np.zeros(1, np.int32)
+        self.first_dependency = np.zeros(1, np.int32)
+        self.key = np.zeros(1)
+        self.left = np.zeros(1, np.int32)
+        self.right = np.zeros(1, np.int32)
+
+        self.dependencies = 1
+        self.successor = np.zeros(1, np.int32)
+        self.next_dependency = np.zeros(1, np.int32)
+
+    def add_footprints(self, offsets: Ints, resources: Ints, coefficients: Floats) -> int:
+        """Define footprints by their resources, and return the number of the first."""
+        first = self.sharing.footprints
+        size = first + len(offsets) - 1
+        if size > len(self.rate):
+            size += first
+            self.sharing.reserve(size)
+            self.endings.reserve(size)
+            self.latency = grown(self.latency, size)
+            self.rate = grown(self.rate, size)
+            self.done = grown(self.done, size)
+            self.done_at = grown(self.done_at, size)
+            self.down_until = grown(self.down_until, size)
+            self.running = grown(self.running, size)
+        self.sharing.define(offsets, resources, coefficients)
+        return first
+
+    def set_terms(self, footprints: Ints, weight: Floats, bound: Floats, latency: Floats) -> None:
+        for i in range(len(footprints)):
+            self.sharing.set_terms(footprints[i], weight[i], bound[i])
+            self.latency[footprints[i]] = latency[i]
+
+    def set_down(self, footprint: int, down: bool) -> None:
+        """While a footprint is down, its activities fail."""
+        self.down_until[footprint] = INF if down else self.now
+        while down and self.running[footprint] != NIL:
+            self._fail(self._stop_first(footprint))
+
+    def add_activity(self, footprint: int, amount: float, latency_factor: float, at: float) -> int:
+        """Add an activity that has no predecessors, and return its number."""
+        self._reserve(1, 0)
+        activity = self._create(footprint, amount, latency_factor, at)
+        self._set_timer(activity, self.start[activity])
+        return activity
+
+    def add_graph(
+        self,
+        footprint: Ints,
+        amount: Floats,
+        latency_factor: Floats,
+        at: Floats,
+        before: Ints,
+        after: Ints,
+    ) -> int:
+        """Add activities, of which `after[i]` waits for `before[i]`. Return the first's number."""
+        first = self.activities
+        self._reserve(len(footprint), len(before))
+        for i in range(len(footprint)):
+            self._create(footprint[i], amount[i], latency_factor[i], at[i])
+        for i in range(len(before)):
+            self.blockers[first + after[i]] += 1
+            self.successor[self.dependencies] = first + after[i]
+            self.next_dependency[self.dependencies] = self.first_dependency[first + before[i]]
+            self.first_dependency[first + before[i]] = self.dependencies
+            self.dependencies += 1
+        # Backwards, a table in order of time becomes a chain that costs nothing to pop.
+        for activity in range(self.activities - 1, first - 1, -1):
+            if self.blockers[activity] == 0:
+                self._set_timer(activity, self.start[activity])
+        return first
+
+    def _reserve(self, activities: int, dependencies: int) -> int:
+        if self.activities + activities > len(self.state):
+            size = 2 * self.activities + activities
+            self.footprint = grown(self.footprint, size)
+            self.amount = grown(self.amount, size)
+            self.latency_factor = grown(self.latency_factor, size)
+            self.start = grown(self.start, size)
+            self.end = grown(self.end, size)
+            self.state = grown(self.state, size)
+            self.watched = grown(self.watched, size)
+            self.blockers = grown(self.blockers, size)
+            self.first_dependency = grown(self.first_dependency, size)
+            self.key = grown(self.key, size)
+            self.left = grown(self.left, size)
+            self.right = grown(self.right, size)
+        if self.dependencies + dependencies > len(self.successor):
+            size = 2 * self.dependencies + dependencies
+            self.successor = grown(self.successor, size)
+            self.next_dependency = grown(self.next_dependency, size)
+        return 0
+
+    def _create(self, footprint: int, amount: float, latency_factor: float, at: float) -> int:
+        activity = self.activities
+        self.activities += 1
+        self.unfinished += 1
+        self.footprint[activity] = footprint
+        self.amount[activity] = amount
+        self.latency_factor[activity] = latency_factor
+        self.start[activity] = max(at, self.now)
+        return activity
+
+    def advance(self, horizon: float, effort: int) -> float:
+        """Run until there is a report, `effort` is spent, or nothing is due by `horizon`.
+
+        Returns when it next needs to run: infinite if nothing will ever happen.
+        """
+        effort += self.sharing.work
+        while not self.reports and self.sharing.work < effort:
+            # Settle once per instant: only when the clock is about to move.
+            if self._next_timer() > self.now:
+                self._retime()
+            due = min(self._next_timer(), self.endings.least_key())
+            if due > horizon or due == INF:
+                return due
+            self.now = max(self.now, due)
+            instant = self.now * (1 + INSTANT)
+            while self.endings.least_key() <= instant:
+                self._end_first(self.endings.pop())
+            while self._next_timer() <= instant:
+                self._fire_timer()
+        return self.now
+
+    def _retime(self) -> None:
+        sharing = self.sharing
+        sharing.settle()
+        for i in range(sharing.changes):
+            footprint = sharing.changed[i]
+            sharing.is_changed[footprint] = 0
+            if self.running[footprint] == NIL:
+                continue
+            self._catch_up(footprint)
+            rate = sharing.level[footprint] * sharing.weight[footprint]
+            self.rate[footprint] = rate
+            remaining = self.key[self.running[footprint]] - self.done[footprint]
+            self.endings.put(footprint, self.now + remaining / rate if rate > 0 else INF)
+        sharing.changes = 0
+
+    def _catch_up(self, footprint: int) -> None:
+        self.done[footprint] += self.rate[footprint] * (self.now - self.done_at[footprint])
+        self.done_at[footprint] = self.now
+
+    def _next_timer(self) -> float:
+        return self.key[self.timers] if self.timers != NIL else INF
+
+    def _set_timer(self, activity: int, time: float) -> None:
+        self.timers = self._file(self.timers, activity, time)
+
+    def _fire_timer(self) -> int:
+        activity = self.timers
+        self.timers = self._merge(self.left[activity], self.right[activity])
+        self.sharing.work += 1
+        footprint = self.footprint[activity]
+        if self.state[activity] == WAITING:
+            self._begin(activity)
+        elif self.start[activity] < self.down_until[footprint]:
+            self._fail(activity)
+        elif self.amount[activity] == 0:
+            self._finish(activity)
+        else:
+            self.state[activity] = RUNNING
+            self._catch_up(footprint)
+            reading = self.done[footprint] + self.amount[activity]
+            self.running[footprint] = self._file(self.running[footprint], activity, reading)
+            self.sharing.adjust(footprint, 1)
+        return 0
+
+    def _begin(self, activity: int) -> None:
+        footprint = self.footprint[activity]
+        latency = self.latency[footprint] * self.latency_factor[activity]
+        self.state[activity] = LATENT
+        self.start[activity] = max(self.start[activity], self.now)
+        if self.down_until[footprint] == INF:
+            latency = 0.0
+        self._set_timer(activity, self.start[activity] + latency)
+
+    def _end_first(self, footprint: int) -> int:
+        """End the footprint's first activity, and any that tie with it."""
+        self.done[footprint] = self.key[self.running[footprint]]
+        self.done_at[footprint] = self.now
+        reading = self.done[footprint] + self.rate[footprint] * self.now * INSTANT
+        while self.running[footprint] != NIL and self.key[self.running[footprint]] <= reading:
+            self._finish(self._stop_first(footprint))
+        return 0
+
+    def _stop_first(self, footprint: int) -> int:
+        activity = self.running[footprint]
+        self.running[footprint] = self._merge(self.left[activity], self.right[activity])
+        self.sharing.adjust(footprint, -1)
+        if self.running[footprint] == NIL:
+            self.endings.discard(footprint)
+            self.rate[footprint] = self.done[footprint] = 0.0
+        return activity
+
+    def _finish(self, activity: int) -> int:
+        self.state[activity] = ENDED
+        self.end[activity] = max(self.now, self.start[activity])
+        self.unfinished -= 1
+        if self.watched[activity]:
+            self.reports.append(activity)
+        dependency = self.first_dependency[activity]
+        while dependency != NIL:
+            successor = self.successor[dependency]
+            self.blockers[successor] -= 1
+            if self.blockers[successor] == 0:
+                if self.start[successor] <= self.now:
+                    self._begin(successor)
+                else:
+                    self._set_timer(successor, self.start[successor])
+            dependency = self.next_dependency[dependency]
+        return 0
+
+    def _fail(self, activity: int) -> int:
+        self.state[activity] = FAILED
+        self.end[activity] = self.now
+        self.unfinished -= 1
+        self.reports.append(activity)
+        return 0
+
+    def _file(self, root: int, activity: int, key: float) -> int:
+        self.key[activity] = key
+        self.left[activity] = self.right[activity] = NIL
+        return self._merge(activity, root)
+
+    def _merge(self, a: int, b: int) -> int:
+        """Merge two skew heaps of activities. The unused slot NIL collects the new root."""
+        parent = NIL
+        while a != NIL and b != NIL:
+            if self.key[b] < self.key[a]:
+                a, b = b, a
+            self.left[parent] = a
+            parent = a
+            a = self.right[parent]
+            self.right[parent] = self.left[parent]
+        self.left[parent] = a if a != NIL else b
+        return self.left[NIL]

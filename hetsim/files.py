@@ -1,0 +1,106 @@
+"""Finding, reading and safely writing files."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import yaml
+
+from hetsim.errors import InputError, Location, quoted, suggestion
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries these folders inside the package; a checkout has them beside it.
+_BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+_SUFFIXES = {"platform": ".xml", "scenario": ".yaml"}
+
+
+@cache
+def data(name: str) -> Any:
+    """One of the package's tables of figures."""
+    return yaml.load((_PACKAGE / "data" / f"{name}.yaml").read_bytes(), yaml.CSafeLoader)
+
+
+def bundled(kind: str) -> dict[str, Path]:
+    """The bundled files of one kind, by name."""
+    return {p.stem: p for p in sorted((_BUNDLED / f"{kind}s").glob(f"*{_SUFFIXES[kind]}"))}
+
+
+def find(kind: str, name: str | os.PathLike[str], folder: Path = Path()) -> Path:
+    """The file that `name` means: a path relative to `folder`, or else a bundled name."""
+    path = folder / os.path.expanduser(name)  # noqa: PTH111 - Path.expanduser can raise.
+    if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on overlong names.
+        return path
+    known = bundled(kind) if kind in _SUFFIXES else {}
+    if str(name) in known:
+        return known[str(name)]
+    if os.path.exists(path):  # noqa: PTH110
+        raise InputError(f"{path} is not a regular file", f"Name a {kind} file.")
+    beside = [] if not os.path.isdir(path.parent) else os.listdir(path.parent)  # noqa: PTH112, PTH208
+    names = [n for n in sorted(beside) if Path(n).suffix == path.suffix != ""]
+    if not path.suffix and known:
+        cause = f"{quoted(name)} is neither a file nor a bundled {kind}"
+        raise InputError(cause, suggestion(path.name, known))
+    remedy = suggestion(path.name, [*names, *known]) or "Check the path."
+    raise InputError(f"the {kind} file {path} does not exist", remedy)
+
+
+def read_bytes(path: Path, limit: int, count: int = -1) -> bytes:
+    """The first `count` bytes, or all, of a file that may be `limit` long."""
+    try:
+        if path.stat().st_size > limit:
+            cause = f"the file is larger than the limit of {limit >> 20:,} MiB"
+            raise InputError(cause, "See the limits in the manual.", Location(path))
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}", "", Location(path)) from None
+
+
+def decode(content: bytes, path: Path) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        where = Location(path, content.count(b"\n", 0, error.start) + 1)
+        raise InputError("the file is not UTF-8 text", "Save it as UTF-8.", where) from None
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse, before the work is done, outputs that cannot or must not be written."""
+    taken = {path.resolve(): "an input of this run" for path in inputs}
+    for path in outputs:
+        if path.resolve() in taken:
+            raise InputError(f"{path} is {taken[path.resolve()]}", "Choose another output file.")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder", "Name a file to write.")
+        if not path.parent.is_dir():
+            raise InputError(f"the folder {path.parent} does not exist", "Create it first.")
+        taken[path.resolve()] = "already an output of this run"
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Write a file whole or not at all. A device or a pipe is written directly."""
+    path = Path(path)
+    try:
+        if path.exists() and not path.is_file():
+            with path.open("wb") as file:
+                yield file
+            return
+        target = path.resolve()
+        draft = target.with_name(f".hetsim-{os.urandom(6).hex()}.tmp")
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None

@@ -1,0 +1,189 @@
+"""Flow tables: CSV files with a transfer on each row."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from hetsim import files
+from hetsim.arrays import Floats, Ints
+from hetsim.errors import InputError, ItemError, Location, closest, quoted
+from hetsim.units import LARGEST, SIZE, SMALLEST, TIME, Dimension
+
+MAX_BYTES = 8 << 30
+REQUIRED = ("id", "src", "dst", "size")
+COLUMNS = (*REQUIRED, "at", "after")
+# Leaving out a column with one of these names would silently change the times.
+_SYNONYMS = dict.fromkeys(("start", "start_time", "time", "arrival", "begin", "delay"), "at")
+_SYNONYMS |= dict.fromkeys(("deps", "depends", "depends_on", "dependencies", "needs"), "after")
+_HEADER_WITHIN = 1 << 16
+
+
+class FlowTable:
+    """Errors in a row are `ItemError`s, which `locate` turns into lines."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.header_line, self.delimiter, self.names = _find_header(path)
+        try:
+            table = self._read_regular()
+        except pa.ArrowInvalid:
+            table = self._read_irregular()
+        if table["id"].null_count:  # Rows of nothing but separators.
+            table = table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))
+        self.table = table
+
+    def __len__(self) -> int:
+        return int(self.table.num_rows)
+
+    def _read_regular(self) -> pa.Table:
+        names = [name if name in COLUMNS else str(i) for i, name in enumerate(self.names)]
+        table = pyarrow.csv.read_csv(
+            pa.OSFile(str(self.path)),
+            pyarrow.csv.ReadOptions(skip_rows=self.header_line, column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=self.delimiter),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=[name for name in names if name in COLUMNS],
+                null_values=["", " "],
+                strings_can_be_null=True,
+            ),
+        )
+        if pc.any(pc.starts_with(table[0], "#")).as_py():
+            raise pa.ArrowInvalid
+        return table
+
+    def _read_irregular(self) -> pa.Table:
+        """Tables typed by hand leave out trailing cells and have comments."""
+        rows = [cells for _, cells in self._rows()]
+        kept = {name: i for i, name in enumerate(self.names) if name in COLUMNS}
+        return pa.table(
+            {name: pa.array([r[i] or None for r in rows], pa.string()) for name, i in kept.items()}
+        )
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        lines = _lines(files.decode(files.read_bytes(self.path, MAX_BYTES), self.path))
+        body = islice(lines, self.header_line, None)
+        reader = csv.reader(body, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        width = len(self.names)
+        kept = [i for i, name in enumerate(self.names) if name in COLUMNS]
+        line = self.header_line + 1
+        try:
+            for row in reader:
+                cells = [cell.strip() for cell in row] + [""] * (width - len(row))
+                if any(cells[i] for i in kept) and not cells[0].startswith("#"):
+                    if any(cells[width:]):
+                        cause = f"the row has {len(row)} cells and the header {width}"
+                        remedy = "Separate the ids in `after` by spaces, and group no digits."
+                        raise InputError(cause, remedy, Location(self.path, line))
+                    yield line, cells
+                line = self.header_line + reader.line_num + 1
+        except csv.Error as error:
+            where = Location(self.path, line)
+            raise InputError(f"broken CSV: {error}", "Check the quotes.", where) from None
+
+    def release(self) -> Callable[[int], Location]:
+        """Free the cells, and keep only the means to find a row's line."""
+        del self.table
+        return self.locate
+
+    def locate(self, row: int) -> Location:
+        return Location(self.path, next(islice(self._rows(), row, None), (None,))[0])
+
+    def _filled(self, name: str) -> pa.ChunkedArray:
+        column = self.table[name]
+        if column.null_count:
+            row = pc.index(pc.is_null(column), True).as_py()
+            raise ItemError(row, f"the {name} is empty", "Fill it in, or remove the row.")
+        return column
+
+    def ids(self) -> pa.ChunkedArray:
+        return pc.ascii_trim_whitespace(self._filled("id"))
+
+    def hosts(self, name: str) -> tuple[list[str], Ints]:
+        """The distinct names in a column, and which of them each row has."""
+        return _distinct(self._filled(name))
+
+    def sizes(self) -> Floats:
+        return self._quantities(self._filled("size"), SIZE, pa.int64())
+
+    def times(self) -> Floats:
+        if "at" not in self.names:
+            return np.zeros(len(self))
+        return self._quantities(self.table["at"], TIME, pa.float64())
+
+    def _quantities(self, column: pa.ChunkedArray, kind: Dimension, plain: pa.DataType) -> Floats:
+        try:
+            values: Floats = column.cast(plain).fill_null(0).to_numpy().astype(float, copy=False)
+            if ((values >= SMALLEST) & (values <= LARGEST) | (values == 0)).all():
+                return values
+        except pa.ArrowInvalid:
+            pass
+        texts, codes = _distinct(column.fill_null("0"))
+        values = np.empty(len(texts))
+        for code, text in enumerate(texts):
+            try:
+                if kind is SIZE and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+                    remedy = f"Write {text.replace('.', '')}, or give a unit."
+                    raise InputError(f"the size {quoted(text)} is ambiguous", remedy)
+                values[code] = kind.parse(text or 0 if kind is TIME else text)
+            except InputError as error:
+                raise ItemError(int((codes == code).argmax()), error.cause, error.remedy) from None
+        return values[codes]
+
+    def predecessors(self) -> tuple[Ints, pa.ChunkedArray]:
+        """Every id in the `after` column, and the row that it stands in."""
+        if "after" not in self.names or not len(self):
+            return np.zeros(0, np.int32), pa.chunked_array([], pa.string())
+        lists = pc.ascii_split_whitespace(self.table["after"])
+        rows, names = pc.list_parent_indices(lists), pc.list_flatten(lists)
+        if not pc.all(named := pc.not_equal(names, "")).as_py():
+            rows, names = rows.filter(named), names.filter(named)
+        return rows.to_numpy(), names
+
+
+def _distinct(column: pa.ChunkedArray) -> tuple[list[str], Ints]:
+    encoded = column.dictionary_encode().combine_chunks()
+    return [text.strip() for text in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+
+
+def _find_header(path: Path) -> tuple[int, str, list[str]]:
+    """The header's line, its separator and its names. A title may stand above it."""
+    head = files.read_bytes(path, MAX_BYTES, _HEADER_WITHIN)
+    if len(head) == _HEADER_WITHIN:
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
+    best: tuple[int, str, list[str]] = 1, ",", []
+    for number, line in enumerate(islice(_lines(files.decode(head, path)), 100), 1):
+        for delimiter in ",;\t|":
+            names = [cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)]
+            if len(set(names) & set(COLUMNS)) > len(set(best[2]) & set(COLUMNS)):
+                best = number, delimiter, names
+        if set(REQUIRED) <= set(best[2]):
+            break
+    _check_header(best[2], Location(path, best[0]))
+    return best
+
+
+def _check_header(names: list[str], where: Location) -> None:
+    absent = [name for name in COLUMNS if name not in names]
+    for name in names:
+        if name in COLUMNS and names.count(name) > 1:
+            raise InputError(f"there are two columns {quoted(name)}", "Keep one.", where)
+        stem = re.split(r"[^a-z]", name)[0]
+        meant = stem if stem in absent else _SYNONYMS.get(name) or closest(name, absent, 0.75)
+        if name not in COLUMNS and meant in absent:
+            raise InputError(f"unknown column {quoted(name)}", f"Did you mean {meant!r}?", where)
+    if missing := [name for name in REQUIRED if name in absent]:
+        cause = f"there is no column {quoted(missing[0])}" if names else "there is no header"
+        raise InputError(cause, "Begin with id,src,dst,size and optionally at,after.", where)

@@ -1,0 +1,1 @@
+"""SimGrid platform XML, versions 3 to 4.1."""

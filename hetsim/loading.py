@@ -1,0 +1,103 @@
+"""Loading a platform, whichever kind of file describes it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hetsim import files
+from hetsim.errors import InputError, quoted
+from hetsim.formats import xml
+from hetsim.platform.platform import Platform
+from hetsim.schema import Key, Locator, nowhere, under, validate
+
+if TYPE_CHECKING:
+    from hetsim.machine.catalogue import Network
+    from hetsim.machine.node import Node
+    from hetsim.machine.spec import NodeSpec
+
+PlatformSource = str | os.PathLike[str] | Mapping[str, Any]
+_SIMGRID_ROOTS = ("platform", "platform_description")
+
+
+def load_platform(source: PlatformSource, **options: Any) -> Platform:
+    """Load a SimGrid or NCCL/RCCL XML file, or a bundled platform by its name.
+
+    A mapping, or options such as `nodes=64`, takes the keys of a scenario's `platform`.
+    """
+    described = source if isinstance(source, Mapping) else {"node": source}
+    return build_platform({**described, **options}, Path())
+
+
+def build_platform(value: Mapping[str, Any], folder: Path, locate: Locator = nowhere) -> Platform:
+    """Relative paths start from `folder`, and `locate` says where each key was written."""
+    if isinstance(name := value.get("node"), str | os.PathLike):
+        value = {**value, "node": os.fspath(name)}
+        with under(locate, ("node",)):
+            path = files.find("platform", name, folder)
+        root = parse_platform(path)
+        if root.tag in _SIMGRID_ROOTS and len(value) == 1:
+            from hetsim.formats.simgrid.reader import read_platform
+
+            return read_platform(root, path)
+
+    from hetsim.machine import assembly, catalogue, spec
+
+    described = validate(spec.PlatformSpec, value, locate)
+    network = catalogue.Network.named(described.network)
+    nodes = []
+    for number, group in enumerate(described.node_groups()):
+        key: Key = ("groups", number) if described.groups else ()
+        node = _build_node(group, network, folder, lambda inner, key=key: locate(key + inner))  # type: ignore[misc]
+        nodes.append((node, group.nodes or 1))
+    with under(locate, ()):
+        if described.groups or described.nodes:
+            return assembly.cluster(nodes, described.fabric, network)
+        if described.fabric.kind != "non-blocking":
+            raise InputError("a single node has no fabric", "Add `nodes`, or remove `fabric`.")
+    return assembly.single_node(nodes[0][0])
+
+
+def parse_platform(path: Path) -> xml.Element:
+    """The root of a platform file of either kind."""
+    try:
+        root = xml.parse(path)
+    except xml.MalformedError as error:
+        # Names such as link:ctn make the oldest SimGrid files ill-formed.
+        if error.root is not None and error.root.tag in _SIMGRID_ROOTS:
+            from hetsim.formats.simgrid.grammar import check_version
+
+            if error.root.get("version", "").startswith("2"):
+                check_version(error.root, path)
+        raise
+    if root.tag not in (*_SIMGRID_ROOTS, "system"):
+        raise InputError(
+            f"this is not a platform: its root element is {quoted(root.tag)}",
+            "Name a SimGrid <platform> file or an NCCL/RCCL <system> dump (NCCL_TOPO_DUMP_FILE).",
+            xml.location(path, root),
+        )
+    return root
+
+
+def _build_node(spec: "NodeSpec", network: "Network", folder: Path, locate: Locator) -> "Node":
+    from hetsim.formats.nccl import read_topology
+    from hetsim.machine import catalogue, fitting
+    from hetsim.machine.node import Node
+    from hetsim.machine.topology import Topology
+
+    def read(path: Path) -> Topology:
+        root = parse_platform(path)
+        if root.tag != "system":
+            cause = f"{path.name} is a SimGrid platform, which takes no node or cluster options"
+            raise InputError(cause, "Name it alone, or name an NCCL/RCCL topology.")
+        return read_topology(root, path)
+
+    with under(locate, ("node",)):
+        topology = read(files.find("platform", spec.node or "", folder))
+    with under(locate, ("gpu",)):
+        model = catalogue.gpu_model(spec.gpu) if spec.gpu else None
+    fitting.fit_gpus(topology, model, lambda name: read(files.bundled("platform")[name]))
+    if spec.nics:
+        fitting.fit_nics(topology, spec.nics)
+    with under(locate, ("sockets",)):
+        return Node(topology, spec, network)

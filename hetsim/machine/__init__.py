@@ -1,0 +1,1 @@
+"""GPU nodes and the clusters built from them."""

@@ -1,0 +1,104 @@
+"""Platforms from nodes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hetsim.arrays import indices
+from hetsim.errors import InputError
+from hetsim.machine.catalogue import Network
+from hetsim.machine.cluster import ClusterRouter, NodeRouter
+from hetsim.machine.node import Node
+from hetsim.machine.outline import node_outline
+from hetsim.machine.spec import FabricSpec
+from hetsim.platform.links import Links
+from hetsim.platform.model import FAIR
+from hetsim.platform.platform import MAX_HOSTS, Host, Outline, Platform
+from hetsim.units import counted
+
+
+def single_node(node: Node) -> Platform:
+    links, router, path = Links(), NodeRouter(node), node.topology.path
+    for link in node.links:
+        links.add(link)
+    return Platform(
+        name=path.name,
+        hosts=router.names,
+        host_kinds=[*node.hosts, *map(Host, node.nics)],
+        host_kind=np.arange(len(router.names)),
+        links=links,
+        router=router,
+        model=FAIR,
+        describe=lambda: node_outline(node, path.name),
+        gpus=list(node.gpus),
+        assumptions=node.topology.assumptions,
+        files=[path],
+    )
+
+
+def cluster(nodes: list[tuple[Node, int]], fabric: FabricSpec, network: Network) -> Platform:
+    total = sum(count for _, count in nodes)
+    if sum(count * len(node.hosts) for node, count in nodes) > MAX_HOSTS:
+        raise InputError(
+            f"the cluster has more than {MAX_HOSTS:,} GPUs and CPUs", "Use fewer nodes."
+        )
+    for node, _ in nodes:
+        _check_reachable(node, total if len(nodes) == 1 else node.nvlink_domain + 1, total)
+    links = Links()
+    router = ClusterRouter(nodes, fabric, network, links)
+    hosts: list[str] = []
+    gpus: list[str] = []
+    kinds: list[Host] = []
+    host_kind, labels, assumptions = [], [], []
+    for group in router.groups:
+        node, numbers = group.node, range(group.first_node, group.first_node + group.count)
+        names = [host.name for host in node.hosts]
+        for number in numbers:
+            hosts += [f"node{number}/{name}" for name in names]
+            gpus += hosts[-len(names) :][: len(node.gpus)]
+        host_kind.append(np.tile(len(kinds) + np.arange(len(names)), group.count))
+        kinds += node.hosts
+        label = f"node{numbers[0]}" + (f" to node{numbers[-1]}" if group.count > 1 else "")
+        labels.append((node, f"{label}: {node.topology.path.name}"))
+        prefix = f"{node.topology.path.name}: " if len(nodes) > 1 else ""
+        assumptions += [prefix + assumption for assumption in node.topology.assumptions]
+        if node.nvlink_domain > 1:
+            assumptions.append(f"{prefix}Each {node.nvlink_domain} nodes make one NVLink domain.")
+    if router.fabric:
+        assumptions.append(
+            f"The fabric is {network.name}, which carries {network.share:.1%} of the line rate as "
+            f"payload, and {router.fabric.description}."
+        )
+    paths: list[Path] = [node.topology.path for node, _ in nodes]
+    name = " + ".join(f"{count} × {node.topology.path.stem}" for node, count in nodes)
+
+    def describe() -> Outline:
+        parts = [node_outline(node, label) for node, label in labels]
+        if router.fabric:
+            parts.append(Outline("fabric", f"{network.name}, {router.fabric.description}"))
+        return Outline(name, f"{counted(total, 'node')}, {counted(len(gpus), 'GPU')}", parts)
+
+    return Platform(
+        name=name,
+        hosts=hosts,
+        host_kinds=kinds,
+        host_kind=indices(np.concatenate(host_kind)),
+        links=links,
+        router=router,
+        model=FAIR,
+        describe=describe,
+        gpus=gpus,
+        assumptions=list(dict.fromkeys(assumptions)),
+        files=paths,
+    )
+
+
+def _check_reachable(node: Node, spanned: int, total: int) -> None:
+    name = node.topology.path.name
+    if node.nvlink_domain > 1 and not any(gpu.switch_links for gpu in node.models):
+        raise InputError(f"{name} has no NVSwitch for nodes to share", "Remove nvlink_domain.")
+    if not node.nics and total > 1 and spanned > node.nvlink_domain:
+        raise InputError(
+            f"{name} gives no fabric port with a speed, so its nodes cannot reach each other",
+            "Give it ports with `nics`, such as 4x200Gbps.",
+        )

@@ -1,0 +1,120 @@
+"""What a user can say about a node, a cluster and its fabric."""
+
+import re
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, PlainValidator, model_validator
+
+from hetsim.errors import InputError, quoted
+from hetsim.schema import AnyCase, Bandwidth, Model, parsed
+from hetsim.units import BANDWIDTH, NUMBER
+
+MAX_NODES = 200_000
+Count = Annotated[int, Field(ge=1, le=MAX_NODES)]
+
+
+class Nics(NamedTuple):
+    ports: int
+    speed: float
+
+
+def _nics(value: object) -> Nics:
+    match = re.fullmatch(r"\s*([1-9]\d{0,2})\s*[xX×*]\s*(.*[A-Za-z].*)", str(value), re.ASCII)
+    if not match:
+        raise InputError(
+            f"bad nics {quoted(value)}", "Give ports and their speed, as in 4x200Gbps."
+        )
+    speed = match[2].strip()
+    return Nics(int(match[1]), BANDWIDTH.positive(speed + "bps" if speed.endswith("G") else speed))
+
+
+def _ratio(value: object) -> float:
+    down, _, up = str(value).partition(":")
+    ratio = NUMBER.positive(down) / NUMBER.positive(up or 1)
+    if not 0.01 <= ratio <= 10_000:
+        raise InputError(f"the ratio {quoted(value)} is out of range", "Write it like 2 or 3:1.")
+    return ratio
+
+
+Ratio = Annotated[float, parsed(_ratio)]
+
+
+class FabricSpec(Model):
+    kind: Annotated[
+        Literal["non-blocking", "leaf-spine", "fat-tree", "rail-optimised", "dragonfly"], AnyCase
+    ] = "non-blocking"
+    oversubscription: Ratio = 1.0
+    core_oversubscription: Ratio = 1.0
+    nodes_per_leaf: Count | None = None
+    leaves_per_pod: Count | None = None
+    nodes_per_group: Count | None = None
+    routing: Annotated[Literal["spray", "ecmp"], AnyCase] = "spray"
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, value: object) -> object:
+        value = {"kind": value} if isinstance(value, str) else value
+        if not isinstance(value, dict):
+            return value
+        kind = value.get("kind", "leaf-spine" if value else "non-blocking")
+        kind = str(kind).lower().replace("_", "-").replace(" ", "-")
+        return value | {"kind": {"rail": "rail-optimised"}.get(kind, kind.replace("ized", "ised"))}
+
+    @model_validator(mode="after")
+    def _keys_apply(self) -> Self:
+        kinds = {
+            "oversubscription": ("leaf-spine", "fat-tree", "rail-optimised", "dragonfly"),
+            "core_oversubscription": ("fat-tree",),
+            "nodes_per_leaf": ("leaf-spine", "fat-tree", "rail-optimised"),
+            "leaves_per_pod": ("fat-tree",),
+            "nodes_per_group": ("dragonfly",),
+        }
+        for key, users in kinds.items():
+            if (
+                self.kind not in users
+                and getattr(self, key) != FabricSpec.model_fields[key].default
+            ):
+                cause = f"a {self.kind} fabric has no {key}"
+                raise InputError(cause, f"Remove it, or set kind to {' or '.join(users)}.")
+        return self
+
+
+class NodeSpec(Model):
+    node: str | None = None
+    nodes: Count | None = None
+    gpu: str | None = None
+    nics: Annotated[Nics, PlainValidator(_nics, json_schema_input_type=str)] | None = None
+    sockets: list[list[int]] | None = None
+    socket_link: Bandwidth | None = None
+    nvlink_domain: Count | None = None
+    gdr: bool | None = None
+    pxn: bool | None = None
+    p2p: bool = True
+
+
+class PlatformSpec(NodeSpec):
+    """Keys given beside `groups` are the defaults of each group."""
+
+    groups: Annotated[list[NodeSpec], Field(min_length=1, max_length=64)] | None = None
+    network: Annotated[Literal["infiniband", "roce", "slingshot", "efa", "tcpxo"], AnyCase] = (
+        "infiniband"
+    )
+    fabric: FabricSpec = Field(default_factory=FabricSpec)
+
+    @model_validator(mode="after")
+    def _names_a_node(self) -> Self:
+        if not all(group.node for group in self.node_groups()):
+            raise InputError("the key 'node' is missing", "Name a topology file or a bundled node.")
+        return self
+
+    def node_groups(self) -> list[NodeSpec]:
+        if self.groups is None:
+            return [self]
+        defaults = {key: getattr(self, key) for key in NodeSpec.model_fields}
+        return [
+            group.model_copy(
+                update={k: v for k, v in defaults.items() if k not in group.model_fields_set}
+            )
+            for group in self.groups
+        ]

@@ -1,0 +1,1 @@
+"""What hardware looks like once loaded, whatever file it came from."""

@@ -1,0 +1,103 @@
+"""Links, stored as columns. Names are made only when someone asks for one."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hetsim.arrays import Flags, Floats
+from hetsim.errors import InputError
+
+MAX_LINKS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    bandwidth: float
+    """What traffic achieves on it, in bytes per second."""
+    latency: float = 0.0
+    fatpipe: bool = False
+    """The bandwidth limits each flow, not their sum."""
+    kind: str = "link"
+    physical: float | None = None
+    """The signalling rate, where that differs from what traffic achieves."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Links that repeat a pattern. `rename` gets the repeat's number and the pattern's name."""
+
+    first: int
+    pattern: list[Link]
+    repeats: int = 1
+    rename: Callable[[int, str], str] | None = None
+
+
+class Links:
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self._count = 0
+
+    def add(self, link: Link) -> int:
+        if not self.blocks or self.blocks[-1].rename:
+            self.blocks.append(Block(self._count, []))
+        self.blocks[-1].pattern.append(link)
+        self._count += 1
+        return self._count - 1
+
+    def repeat(self, pattern: list[Link], repeats: int, rename: Callable[[int, str], str]) -> int:
+        """Add `repeats` copies of the pattern, and return the index of the first link."""
+        first = self._count
+        self._count += len(pattern) * repeats
+        if self._count > MAX_LINKS:
+            raise InputError(f"the platform has more than {MAX_LINKS:,} links", "Make it smaller.")
+        if self._count > first:
+            self.blocks.append(Block(first, pattern, repeats, rename))
+        return first
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> Link:
+        block = self.blocks[bisect_right(self.blocks, index, key=lambda block: block.first) - 1]
+        repeat, position = divmod(index - block.first, len(block.pattern))
+        link = block.pattern[position]
+        if block.rename is None:
+            return link
+        return Link(**vars(link) | {"name": block.rename(repeat, link.name)})
+
+    def __iter__(self) -> Iterator[Link]:
+        return map(self.__getitem__, range(len(self)))
+
+    def names(self) -> Iterator[str]:
+        for block in self.blocks:
+            for repeat in range(block.repeats):
+                for link in block.pattern:
+                    yield block.rename(repeat, link.name) if block.rename else link.name
+
+    # The columns are first read after the last link has been added.
+    @cached_property
+    def bandwidth(self) -> Floats:
+        return self._column("bandwidth", float)
+
+    @cached_property
+    def latency(self) -> Floats:
+        return self._column("latency", float)
+
+    @cached_property
+    def fatpipe(self) -> Flags:
+        return self._column("fatpipe", bool)
+
+    def _column(self, field: str, dtype: type) -> NDArray[Any]:
+        column: NDArray[Any] = np.empty(len(self), dtype)
+        for block in self.blocks:
+            width = len(block.pattern)
+            part = column[block.first : block.first + width * block.repeats]
+            part.reshape(-1, width)[:] = [getattr(link, field) for link in block.pattern]
+        column.flags.writeable = False
+        return column

@@ -1,0 +1,65 @@
+"""Network models: how a route turns into a latency, a weight and a bound."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetsim.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A multiplier that depends on message size: the value of the last threshold below it."""
+
+    thresholds: tuple[float, ...] = ()
+    values: tuple[float, ...] = (1.0,)
+    """One more than the thresholds: the first holds up to the first threshold."""
+
+    @classmethod
+    def constant(cls, value: float) -> "Factor":
+        return cls((), (value,))
+
+    @classmethod
+    def by_size(cls, steps: dict[float, float]) -> "Factor":
+        return cls(tuple(sorted(steps)), (1.0, *(steps[size] for size in sorted(steps))))
+
+    def __call__(self, size: Floats | float) -> Floats | float:
+        if not self.thresholds:
+            return self.values[0]
+        factor: Floats = np.array(self.values)[np.searchsorted(self.thresholds, size)]
+        return factor
+
+    def __str__(self) -> str:
+        return "by message size" if self.thresholds else f"{self.values[0]:g}"
+
+
+@dataclass(frozen=True)
+class NetworkModel:
+    """SimGrid's flow model (Velho and Legrand, 2009), of which equal sharing is a special case.
+
+    With L a route's latency and b its links' bandwidths, a transfer waits `latency_factor` × L and
+    then moves at `bandwidth_factor` × its max-min share. Its weight is 1 / (L + Σ `weight_s` / b),
+    or 1 if it does not wait; its bound is `tcp_gamma` / 2L; and it loads the reverse route by
+    `cross_traffic` of its rate. There are no packets, queues, slow start or losses.
+    """
+
+    name: str
+    latency_factor: Factor = Factor()
+    bandwidth_factor: Factor = Factor()
+    weight_s: float = 0.0
+    tcp_gamma: float = 0.0
+    cross_traffic: float = 0.0
+    equal_shares: bool = False
+
+    def __str__(self) -> str:
+        if self.equal_shares:
+            return f"{self.name} (equal max-min shares, no TCP corrections)"
+        return (
+            f"{self.name} (latency factor {self.latency_factor}, bandwidth factor "
+            f"{self.bandwidth_factor}, weight-S {self.weight_s:g}, TCP-gamma "
+            f"{f'{self.tcp_gamma:.0f}' if self.tcp_gamma else 'off'}, "
+            f"cross-traffic {'on' if self.cross_traffic else 'off'})"
+        )
+
+
+FAIR = NetworkModel("fair", equal_shares=True)

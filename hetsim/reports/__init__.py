@@ -1,0 +1,1 @@
+"""Results and platforms as text, tables and pictures."""

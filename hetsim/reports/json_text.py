@@ -1,0 +1,39 @@
+"""A result as JSON, a step to a line."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from json.encoder import encode_basestring_ascii as quote
+from typing import TYPE_CHECKING
+
+from hetsim.scenario.steps import COMPUTE, FLOWS, KINDS
+
+if TYPE_CHECKING:
+    from hetsim.result import Result
+
+_BATCH = 1 << 14
+
+
+def json_pieces(result: "Result") -> Iterator[str]:
+    head = {
+        "makespan": result.makespan,
+        "scenario": result.name,
+        "platform": result.platform,
+        "model": result.model,
+        "assumptions": result.assumptions,
+    }
+    yield json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "steps": ['
+    columns, ids = result.columns, iter(result.columns.ids)
+    hosts = [*map(quote, result.hosts), "null"]
+    details = {step: f', "detail": {quote(text)}' for step, text in result.details.items()}
+    fields = columns.kind, columns.src, columns.dst, columns.amount, result.start, result.end
+    for first in range(0, len(result), _BATCH):
+        values = (field[first : first + _BATCH].tolist() for field in fields)
+        rows = enumerate(zip(islice(ids, _BATCH), *values, strict=True), first)
+        yield "," * bool(first) + ",".join(
+            f'\n    {{"id": {quote(id)}, "kind": "{KINDS[kind]}", "src": {hosts[src]}, '
+            f'"dst": {hosts[dst]}, "size": {"null" if kind in (COMPUTE, FLOWS) else f"{size:.17g}"}, '
+            f'"start": {start}, "end": {end}{details.get(step, "")}}}'
+            for step, (id, kind, src, dst, size, start, end) in rows
+        )
+    yield "\n  ]\n}\n"

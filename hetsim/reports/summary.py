@@ -1,0 +1,58 @@
+"""A result as a table of timings."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hetsim.reports.text import bullets, printable, table
+from hetsim.units import counted, format_bandwidth, format_size, format_time
+
+if TYPE_CHECKING:
+    from hetsim.result import Result, Step
+
+MOST_ROWS = 60
+_SHOWN = 10
+
+
+def summary(result: "Result") -> str:
+    lines = [printable(f"{result.name} on {result.platform}"), f"Model: {result.model}", ""]
+    if len(result) <= MOST_ROWS:
+        rows = [_row(step) for step in result]
+    else:
+        last = np.argpartition(result.end[_SHOWN:], -_SHOWN)[-_SHOWN:] + _SHOWN
+        rows = [_row(result.step(position)) for position in range(_SHOWN)]
+        rows.append([f"… {len(result) - 2 * _SHOWN:,} more steps, then the last {_SHOWN} to end:"])
+        rows += [
+            _row(result.step(p)) for p in sorted(last.tolist(), key=lambda p: (result.end[p], p))
+        ]
+    lines += table(
+        ["step", "kind", "where", "size", "start", "end", "duration", "rate"], rows, "<<<>>>>>"
+    )
+    lines.append("")
+    if len(result) > MOST_ROWS:
+        durations = np.sort(result.end - result.start)
+        least, median, tail, most = (
+            format_time(durations[round(share * (len(result) - 1))]) for share in (0, 0.5, 0.99, 1)
+        )
+        lines.append(
+            f"Durations: least {least}, median {median}, 99th percentile {tail}, most {most}"
+        )
+        lines.append("--csv and --json give every step.")
+    if result.assumptions:
+        lines += ["Assumed:", *bullets(result.assumptions), ""]
+    lines.append(f"Makespan: {format_time(result.makespan)} ({counted(len(result), 'step')})")
+    return "\n".join(lines)
+
+
+def _row(step: "Step") -> list[str]:
+    where = f"{step.src} → {step.dst}" if step.dst else step.src or ""
+    if step.detail:
+        where = step.detail + (f", root {step.src}" if step.src else "")
+    return [
+        step.id,
+        step.kind,
+        where,
+        "" if step.size is None else format_size(step.size),
+        *map(format_time, (step.start, step.end, step.duration)),
+        format_bandwidth(step.size / step.duration) if step.size and step.duration else "",
+    ]

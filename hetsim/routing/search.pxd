@@ -1,0 +1,23 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from hetsim.heap cimport Heap
+
+cdef Py_ssize_t NO_EDGE
+
+@cython.final
+cdef class Search:
+    cdef const int[::1] first_edge, tail, head, cost
+    cdef bint floyd
+    cdef Heap frontier
+    cdef Py_ssize_t source
+    cdef int64_t searches
+    cdef int64_t[::1] reached_in, distance
+    cdef int[::1] arrival
+
+    @cython.locals(offsets=int64_t[::1], edges=int[::1], node=Py_ssize_t, place=Py_ssize_t)
+    cpdef paths(self, const int[::1] src, const int[::1] dst)
+    cdef bint _reach(self, Py_ssize_t source, Py_ssize_t target) noexcept
+    cdef inline void _offer(self, Py_ssize_t node, int64_t distance, Py_ssize_t edge) noexcept
+    cdef inline Py_ssize_t _predecessor(self, Py_ssize_t node) noexcept
+    cdef bint _wins(self, Py_ssize_t a, Py_ssize_t b) noexcept

@@ -1,0 +1,141 @@
+"""From a scenario's steps and flow tables to columns."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from hetsim import files
+from hetsim.arrays import Ints, indices
+from hetsim.errors import InputError, ItemError, Location
+from hetsim.formats.document import Document
+from hetsim.platform.platform import Platform
+from hetsim.scenario.dependencies import UnknownStepError, check_acyclic, resolve
+from hetsim.scenario.names import Names
+from hetsim.scenario.resolving import Resolver
+from hetsim.scenario.spec import StepSpec
+from hetsim.scenario.steps import FLOWS, TRANSFER, Call, Columns, Row, Steps
+from hetsim.schema import Key
+
+
+class StepsBuilder:
+    """Runs of YAML steps, and flow tables, each become one part of the columns."""
+
+    def __init__(self, platform: Platform, document: Document) -> None:
+        self.platform, self.document = platform, document
+        self.resolver = Resolver(platform)
+        self.files: list[Path] = []
+        self.count = 0
+        self.parts: list[Columns] = []
+        self.origins: list[tuple[int, Callable[[int, Key], Location | None]]] = []
+        self.calls: dict[int, Call] = {}
+        self.tables: dict[int, range] = {}
+        self.waiting: list[Ints] = []
+        self.awaited = Names()
+        self._new_run()
+
+    def _new_run(self) -> None:
+        self.ids: list[str] = []
+        self.rows: list[Row] = []
+        self.run_waiting: list[int] = []
+        self.run_awaited: list[str] = []
+        self.positions = positions = list[int]()
+        locate = self.document.locate
+        self.origins.append((self.count, lambda row, key: locate(("steps", positions[row], *key))))
+
+    def _end_run(self) -> None:
+        self.parts.append(Columns.of(self.ids, self.rows))
+        self.waiting.append(indices(self.run_waiting))
+        self.awaited += Names([self.run_awaited])
+
+    def add(self, position: int, step: StepSpec) -> None:
+        def locate(key: Key) -> Location | None:
+            return self.document.locate(("steps", position, *key))
+
+        if step.transfer:
+            row, kind = self.resolver.transfer(step.transfer, step.at, locate), "transfer"
+        elif step.compute:
+            row, kind = self.resolver.compute(step.compute, step.at, locate), "compute"
+        elif step.collective:
+            row, self.calls[self.count] = self.resolver.collective(step.collective, step.at, locate)
+            kind = step.collective.op
+        else:
+            try:
+                rows = self._add_table(
+                    files.find("flow table", step.flows or "", self.document.folder), step
+                )
+            except InputError as error:
+                raise error.at(error.location or locate(("flows",))) from None
+            if step.id is None and not step.after:
+                return
+            self.tables[self.count] = rows
+            row, kind = Row(FLOWS, at=step.at), "flows"
+        self.ids.append(step.id or f"{kind}#{position + 1}")
+        self.rows.append(row)
+        self.positions.append(position)
+        self.run_waiting += [self.count] * len(step.after)
+        self.run_awaited += step.after
+        self.count += 1
+
+    def _add_table(self, path: Path, step: StepSpec) -> range:
+        from hetsim.formats.flows import FlowTable  # Only flow tables need Arrow.
+
+        self._end_run()
+        self.files.append(path)
+        table = FlowTable(path)
+        try:
+            ids = Names([table.ids()])
+            src, dst = (self._hosts(*table.hosts(end)) for end in ("src", "dst"))
+            kind = np.full(len(table), TRANSFER, np.int8)
+            at = np.maximum(table.times(), step.at)
+            self.parts.append(Columns(ids, kind, src, dst, table.sizes(), at))
+        except ItemError as error:
+            raise error.at(table.locate(error.item)) from None
+        waiting, awaited = table.predecessors()
+        self.waiting.append(indices(waiting + self.count))
+        self.awaited += Names([awaited])
+        rows = range(self.count, self.count + len(table))
+        locate_row = table.release()
+        self.origins.append((self.count, lambda row, key: locate_row(row)))
+        self.count = rows.stop
+        self._new_run()
+        return rows
+
+    def _hosts(self, names: list[str], codes: Ints) -> Ints:
+        try:
+            return self.platform.host_indices(names)[codes]
+        except ItemError as error:
+            error.item = int((codes == error.item).argmax())
+            raise
+
+    def steps(self) -> Steps:
+        self._end_run()
+        columns, origins = Columns.join(self.parts), self.origins
+        after = np.concatenate(self.waiting)
+
+        def locate(step: int, key: Key = ()) -> Location | None:
+            first, origin = origins[bisect_right(origins, step, key=lambda part: part[0]) - 1]
+            return origin(step - first, key)
+
+        try:
+            before = resolve(columns.ids, self.awaited)
+        except UnknownStepError as error:
+            raise error.at(locate(int(after[error.item]), ("after",))) from None
+        except ItemError as error:
+            raise error.at(locate(error.item, ("id",))) from None
+        before, after = self._span_tables(before, after)
+        try:
+            check_acyclic(columns.ids, before, after)
+        except ItemError as error:
+            raise error.at(locate(error.item, ("after",))) from None
+        return Steps(columns, before, after, self.calls, self.tables, locate)
+
+    def _span_tables(self, before: Ints, after: Ints) -> tuple[Ints, Ints]:
+        """A table's rows wait for what its step waits for, and its step waits for them."""
+        befores, afters = [before], [after]
+        for step, span in self.tables.items():
+            rows, awaited = np.arange(span.start, span.stop), before[after == step]
+            befores += [np.repeat(awaited, len(rows)), rows]
+            afters += [np.tile(rows, len(awaited)), np.full(len(rows), step)]
+        return indices(np.concatenate(befores)), indices(np.concatenate(afters))

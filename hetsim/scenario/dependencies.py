@@ -1,0 +1,58 @@
+"""Checking that ids are distinct, that `after` names real steps, and that nothing waits in a circle."""
+
+import math
+from itertools import islice
+
+import numpy as np
+
+from hetsim.arrays import Ints, indices
+from hetsim.engine.kernel import Kernel
+from hetsim.engine.state import State
+from hetsim.errors import ItemError, quoted, suggestion
+from hetsim.scenario.names import Names
+
+
+class UnknownStepError(ItemError):
+    """`item` counts the names in `after`, not the steps."""
+
+
+def resolve(ids: Names, named: Names) -> Ints:
+    """The position in `ids` of each name in `named`."""
+    codes = (ids + named).codes()
+    own, found = codes[: len(ids)], codes[len(ids) :]
+    if len(own) and own[-1] != len(own) - 1:
+        step = int((own != np.arange(len(own))).argmax())
+        raise ItemError(
+            step, f"the id {quoted(ids[step])} is used twice", "Give each step its own."
+        )
+    if (unknown := found >= len(own)).any():
+        name = named[item := int(unknown.argmax())]
+        remedy = suggestion(name, list(islice(ids, 20_000)))
+        if any(mark in name for mark in ",; "):
+            remedy = "List ids as [a, b] in YAML, and separated by spaces in a flow table."
+        raise UnknownStepError(item, f"`after` names the unknown step {quoted(name)}", remedy)
+    return found
+
+
+def check_acyclic(ids: Names, before: Ints, after: Ints) -> None:
+    if (before < after).all():
+        return
+    # Run the graph with no work in it: what never ends is on a cycle or behind one.
+    kernel, nothing = Kernel(np.zeros(0)), np.zeros(len(ids))
+    kernel.add_footprints(np.zeros(2, np.int64), indices([]), np.zeros(0))
+    first = kernel.add_graph(indices(nothing), nothing, nothing, nothing, before, after)
+    kernel.advance(math.inf, 2**62)
+    if not kernel.unfinished:
+        return
+    stuck = np.asarray(kernel.state)[first : first + len(ids)] == State.WAITING
+    waits_for = np.zeros(len(ids), np.int32)
+    waits_for[after[stuck[before]]] = before[stuck[before]]
+    visited: dict[int, int] = {}
+    step = int(stuck.argmax())
+    while step not in visited:
+        visited[step] = len(visited)
+        step = int(waits_for[step])
+    cycle = list(visited)[visited[step] :]
+    names = [quoted(ids[member]) for member in cycle[:8]] + ["..."] * (len(cycle) > 8)
+    cause = f"dependency cycle: {' waits for '.join([*names, names[0]])}"
+    raise ItemError(step, cause, "Remove one of these from its `after`.")

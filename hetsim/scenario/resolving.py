@@ -1,0 +1,87 @@
+"""From one step's names to a platform's numbers."""
+
+import math
+import re
+from fnmatch import translate
+
+from hetsim.arrays import NONE
+from hetsim.collectives.plan import ROOTED
+from hetsim.errors import InputError, ItemError, quoted, suggestion
+from hetsim.platform.platform import Platform
+from hetsim.scenario.spec import Collective, Compute, Transfer
+from hetsim.scenario.steps import COMPUTE, KINDS, TRANSFER, Call, Row
+from hetsim.schema import Key, Locator
+
+
+class Resolver:
+    """`locate` is asked only when something is wrong, with the key inside the step."""
+
+    def __init__(self, platform: Platform) -> None:
+        self.platform = platform
+        self._calls: dict[tuple[object, ...], Call] = {}
+
+    def _host(self, name: str, key: Key, locate: Locator) -> int:
+        try:
+            return self.platform.host_index(name)
+        except InputError as error:
+            raise error.at(locate(key)) from None
+
+    def transfer(self, step: Transfer, at: float, locate: Locator) -> Row:
+        src = self._host(step.src, ("transfer", "src"), locate)
+        return Row(TRANSFER, src, self._host(step.dst, ("transfer", "dst"), locate), step.size, at)
+
+    def compute(self, step: Compute, at: float, locate: Locator) -> Row:
+        host = self._host(step.host, ("compute", "host"), locate)
+        seconds = step.duration or 0.0
+        if step.flops:
+            speed = self.platform.speed[host]
+            if math.isnan(speed) or speed == 0:
+                cause = f"{self.platform.name} gives no speed for {quoted(step.host)}"
+                raise InputError(cause, "Give a duration instead.", locate(("compute", "flops")))
+            seconds = step.flops / speed
+        return Row(COMPUTE, host, NONE, seconds, at)
+
+    def collective(self, step: Collective, at: float, locate: Locator) -> tuple[Row, Call]:
+        key = step.op, step.ranks, step.root
+        if key not in self._calls:
+            ranks = self._ranks(step.ranks, locate)
+            if step.root is not None:
+                root = self._host(step.root, ("collective", "root"), locate)
+                if root not in ranks:
+                    cause = f"the root {quoted(step.root)} is not one of the ranks"
+                    raise InputError(cause, "Add it to them.", locate(("collective", "root")))
+                ranks = ranks[ranks.index(root) :] + ranks[: ranks.index(root)]
+            self._calls[key] = Call(step.op, tuple(ranks))
+        call = self._calls[key]
+        root = call.ranks[0] if step.op in ROOTED else NONE
+        size = 0.0 if step.op == "barrier" else step.size or 0.0
+        return Row(KINDS.index(step.op), root, NONE, size, at), call
+
+    def _ranks(self, names: tuple[str, ...] | None, locate: Locator) -> list[int]:
+        platform = self.platform
+        if names is None:
+            return list(map(platform.host_index, platform.gpus or platform.hosts))
+        ranks: dict[int, None] = {}
+        for position, name in enumerate(names):
+            try:
+                for rank in self._matching(name):
+                    if rank in ranks:
+                        cause = f"{quoted(platform.hosts[rank])} is among the ranks twice"
+                        raise InputError(cause, "List each host once.")
+                    ranks[rank] = None
+            except InputError as error:
+                raise error.at(locate(("collective", "ranks", position))) from None
+        return list(ranks)
+
+    def _matching(self, name: str) -> list[int]:
+        """A host, or in the platform's order all that match a pattern with `*`."""
+        try:
+            return [self.platform.host_index(name)]
+        except ItemError:
+            if "*" not in name:
+                raise
+        hosts = self.platform.hosts
+        pattern = re.compile(translate(name.replace("[", "[[]").replace("?", "[?]")))
+        if found := [index for index, host in enumerate(hosts) if pattern.match(host)]:
+            return found
+        raise InputError(f"no host matches {quoted(name)}", suggestion(name, hosts))

@@ -1,0 +1,92 @@
+"""Loading a scenario."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hetsim import files
+from hetsim.errors import InputError, Location
+from hetsim.formats.document import Document
+from hetsim.loading import build_platform
+from hetsim.platform.platform import Platform
+from hetsim.scenario.building import StepsBuilder
+from hetsim.scenario.spec import ScenarioSpec
+from hetsim.scenario.steps import Steps
+from hetsim.schema import validate
+
+ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    platform: Platform
+    steps: Steps
+    files: tuple[Path, ...]
+
+
+def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """Load a YAML file, a bundled scenario by its name, or a mapping of the same shape.
+
+    `overrides` maps dotted paths to values, as `--set` does.
+    """
+    document = _document(source, overrides or {})
+    spec = validate(ScenarioSpec, document.root, document.locate)
+    platform = _platform(document)
+    builder = StepsBuilder(platform, document)
+    for position, step in enumerate(spec.steps):
+        builder.add(position, step)
+    name = document.path.name if document.path else "scenario"
+    own = [document.path] if document.path else []
+    return Scenario(name, platform, builder.steps(), (*own, *platform.files, *builder.files))
+
+
+def names_a_scenario(name: str | os.PathLike[str]) -> bool:
+    """Whether a name that could also be a platform's is a scenario's."""
+    is_yaml = os.fspath(name).lower().endswith((".yaml", ".yml", ".json"))
+    return is_yaml or (name in files.bundled("scenario") and not Path(name).is_file())
+
+
+def platform_of(name: str, overrides: Mapping[str, Any]) -> Platform:
+    """A platform by its own name or by that of a scenario, whose steps are not read."""
+    if names_a_scenario(name):
+        return _platform(_document(name, overrides))
+    document = _document({"platform": name}, overrides)
+    return build_platform(_described(document.root["platform"]), Path())
+
+
+def _document(source: ScenarioSource, overrides: Mapping[str, Any]) -> Document:
+    if isinstance(source, Mapping):
+        document = Document(source)
+    else:
+        path = files.find("scenario", source)
+        if path.suffix.lower() == ".xml":
+            remedy = "Write a scenario that names it: `platform: FILE`, then `steps:`."
+            raise InputError("this is a platform, not a scenario", remedy, Location(path))
+        document = Document.read(path)
+    if not isinstance(document.root, Mapping):
+        remedy = "A scenario is YAML with the keys `platform` and `steps`."
+        raise InputError("this is not a scenario", remedy, document.locate(()))
+    for key, value in overrides.items():
+        if key.startswith("platform.") and "platform" in document.root:
+            document.root = {**document.root, "platform": _described(document.root["platform"])}
+        document.set(key, value)
+    return document
+
+
+def _platform(document: Document) -> Platform:
+    platform = _described(document.root.get("platform"))
+    if isinstance(platform, Platform):
+        return platform
+    if not isinstance(platform, Mapping):
+        remedy = "Set `platform` to an XML file or a bundled name."
+        raise InputError("no platform is named", remedy, document.locate(("platform",)))
+    return build_platform(
+        platform, document.folder, lambda key: document.locate(("platform", *key))
+    )
+
+
+def _described(platform: Any) -> Any:
+    return {"node": platform} if isinstance(platform, str | os.PathLike) else platform

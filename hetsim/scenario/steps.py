@@ -1,0 +1,87 @@
+"""Steps as columns, with their names resolved."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from hetsim.arrays import NONE, Flags, Floats, Ints
+from hetsim.collectives.plan import Op
+from hetsim.errors import Location
+from hetsim.scenario.names import Names
+
+KINDS: tuple[str, ...] = ("transfer", "compute", "flows", *get_args(Op))
+TRANSFER, COMPUTE, FLOWS = range(3)
+
+
+class Row(NamedTuple):
+    """One step. A computation's host, and a collective's root, is its `src`."""
+
+    kind: int
+    src: int = NONE
+    dst: int = NONE
+    amount: float = 0.0
+    """Bytes, or for a computation the seconds that it takes on a core of its own."""
+    at: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A collective, but for its size. The first rank is the root. Like steps share one call."""
+
+    op: Op
+    ranks: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Columns:
+    ids: Names
+    kind: Ints
+    src: Ints
+    dst: Ints
+    amount: Floats
+    at: Floats
+
+    @classmethod
+    def of(cls, ids: list[str], rows: Sequence[Row]) -> "Columns":
+        kind, src, dst, amount, at = np.array(rows, float).reshape(-1, len(Row._fields)).T
+        ends = src.astype(np.int32), dst.astype(np.int32)
+        return cls(Names([ids]), kind.astype(np.int8), *ends, amount, at)
+
+    @classmethod
+    def join(cls, parts: Sequence["Columns"]) -> "Columns":
+        if len(parts := [part for part in parts if len(part)] or [cls.of([], [])]) == 1:
+            return parts[0]
+        ids = Names([names for part in parts for names in part.ids.parts])
+        return cls(
+            ids, *(np.concatenate([getattr(p, name) for p in parts]) for name in Row._fields)
+        )
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    def row(self, step: int) -> Row:
+        return Row(*(getattr(self, name).item(step) for name in Row._fields))
+
+    def where(self, keep: Flags) -> "Columns":
+        ids = Names([list(compress(self.ids, keep))])
+        return Columns(ids, *(getattr(self, name)[keep] for name in Row._fields))
+
+
+def _no_steps() -> Ints:
+    return np.zeros(0, np.int32)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Step `after[i]` starts only when step `before[i]` has ended."""
+
+    columns: Columns
+    before: Ints = field(default_factory=_no_steps)
+    after: Ints = field(default_factory=_no_steps)
+    calls: dict[int, Call] = field(default_factory=dict)
+    tables: dict[int, range] = field(default_factory=dict)
+    """The rows of each step that stands for a whole flow table."""
+    locate: Callable[[int], Location | None] = lambda step: None

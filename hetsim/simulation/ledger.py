@@ -1,0 +1,104 @@
+"""Which activities belong to which step, and so when each step ran."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import simpy
+
+from hetsim.arrays import indices
+from hetsim.engine.kernel import Kernel
+from hetsim.engine.state import State
+from hetsim.errors import InputError, quoted
+from hetsim.platform.platform import Platform
+from hetsim.result import Result, Step, step_of
+from hetsim.scenario.steps import Columns, Row
+from hetsim.simulation.graph import Submitted
+
+
+class Request(NamedTuple):
+    """A step that a process asked for. Its activities are numbered from `exit` on."""
+
+    id: str
+    row: Row
+    entry: int
+    exit: int
+    event: simpy.Event
+    detail: str = ""
+    ranks: Sequence[int] = ()
+
+
+class Ledger:
+    def __init__(self, platform: Platform, kernel: Kernel, scenario: Submitted) -> None:
+        self.platform, self.kernel, self.scenario = platform, kernel, scenario
+        self.requests: list[Request] = []
+        self._exits: list[int] = []
+        self._requested_ids: set[str] = set()
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        """Of each of the scenario's steps."""
+        return {id: step for step, id in enumerate(self.scenario.steps.columns.ids)}
+
+    def free_id(self, id: str | None, kind: str) -> str:
+        if id is None:
+            return f"{kind}@{len(self.requests) + 1}"
+        if str(id) in self._requested_ids or str(id) in self.position:
+            raise InputError(f"the id {quoted(id)} is used twice", "Give each step its own.")
+        return str(id)
+
+    def record(self, request: Request) -> None:
+        self.requests.append(request)
+        self._exits.append(request.exit)
+        self._requested_ids.add(request.id)
+
+    def request_of(self, activity: int) -> Request | None:
+        later = bisect_right(self._exits, activity)
+        return self.requests[later - 1] if later else None
+
+    def describe(self, activity: int) -> str:
+        if request := self.request_of(activity):
+            return f"the step {quoted(request.id)}"
+        steps, step = self.scenario.steps, self.scenario.step_of(activity)
+        where = steps.locate(step)
+        return f"the step {quoted(steps.columns.ids[step])}" + (f" ({where})" if where else "")
+
+    def finished(self, activity: int) -> Step:
+        """The step that this activity has just ended."""
+        hosts, starts, end = self.platform.hosts, self.kernel.start, self.kernel.end[activity]
+        if asked := self.request_of(activity):
+            return step_of(asked.id, asked.row, hosts, starts[asked.entry], end, asked.detail)
+        scenario, step = self.scenario, activity - self.scenario.first
+        columns, detail = scenario.steps.columns, scenario.details.get(step, "")
+        return step_of(columns.ids[step], columns.row(step), hosts, self._start(step), end, detail)
+
+    def _start(self, step: int) -> float:
+        """A whole flow table starts with the first of its rows."""
+        starts, entry = np.asarray(self.kernel.start), self.scenario.entry
+        rows = self.scenario.steps.tables.get(step, range(0))
+        return float(starts[entry[rows.start : rows.stop]].min(initial=starts[entry[step]]))
+
+    def result(self, name: str) -> Result:
+        """The steps that have ended."""
+        scenario, kernel, requests = self.scenario, self.kernel, self.requests
+        own = len(scenario.entry)
+        entry = np.append(scenario.entry, indices([request.entry for request in requests]))
+        exit = np.append(np.arange(scenario.first, scenario.first + own), indices(self._exits))
+        start, end = np.asarray(kernel.start)[entry], np.asarray(kernel.end)[exit]
+        for step in scenario.steps.tables:
+            start[step] = self._start(step)
+        asked = Columns.of([r.id for r in requests], [r.row for r in requests])
+        columns = Columns.join([scenario.steps.columns, asked])
+        details = scenario.details | {own + i: r.detail for i, r in enumerate(requests) if r.ranks}
+        ranks: dict[int, Sequence[int]] = {
+            s: call.ranks for s, call in scenario.steps.calls.items()
+        }
+        ranks |= {own + i: r.ranks for i, r in enumerate(requests) if r.ranks}
+        if not (ended := np.asarray(kernel.state)[exit] == State.ENDED).all():
+            position = np.cumsum(ended) - 1
+            columns, start, end = columns.where(ended), start[ended], end[ended]
+            details = {int(position[s]): text for s, text in details.items() if ended[s]}
+            ranks = {int(position[s]): hosts for s, hosts in ranks.items() if ended[s]}
+        return Result(name, self.platform, columns, start, end, details, ranks)

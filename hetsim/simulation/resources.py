@@ -1,0 +1,75 @@
+"""A platform's links and processors as the kernel's resources, and the footprints on them."""
+
+import numpy as np
+
+from hetsim.arrays import Floats, Ints, Ragged, distinct, floats, indices
+from hetsim.engine.engine import Engine
+from hetsim.errors import ItemError
+from hetsim.platform.platform import Platform
+from hetsim.simulation.variation import Variation
+from hetsim.traffic.streams import LinkState, Streams, Terms
+
+
+def capacities(platform: Platform) -> Floats:
+    """Links come first, then a processor per host. Its unit of work is a second of one core."""
+    return np.concatenate([platform.links.bandwidth, platform.cores])
+
+
+class Footprints:
+    def __init__(self, platform: Platform, engine: Engine) -> None:
+        self.platform, self.kernel = platform, engine.kernel
+        links = platform.links
+        self.links = LinkState(links.bandwidth, links.latency, links.fatpipe)
+        self.variation = None
+        if platform.profiles:
+            engine.conditions = self.variation = Variation(platform, self.kernel)
+            self.links = self.variation.links
+        self._known: dict[tuple[int, int], int] = {}
+        one = np.ones(1)
+        self.pause = self._define(Ragged.empty(1), np.zeros(0), Terms(one, one, one))
+        """Uses nothing. An activity's latency factor is then the seconds that it waits."""
+
+    def _define(self, resources: Ragged, coefficients: Floats, terms: Terms) -> int:
+        first = self.kernel.add_footprints(
+            resources.offsets, indices(resources.values), coefficients
+        )
+        self.kernel.set_terms(indices(first + np.arange(len(resources))), *map(floats, terms))
+        return int(first)
+
+    def of_streams(self, streams: Streams) -> int:
+        """Define a footprint for each stream, and return the number of the first."""
+        model = self.platform.model
+        crossed, load = streams.loads(model, len(self.links.bandwidth), streams.share)
+        shared = ~self.links.fatpipe[crossed.values]  # A fat pipe is only a bound.
+        used, load = (crossed, load) if shared.all() else (crossed.where(shared), load[shared])
+        first = self._define(used, load, streams.terms(model, self.links))
+        if self.variation:
+            self.variation.follow_streams(first, streams, crossed)
+        return first
+
+    def of_transfers(self, src: Ints, dst: Ints) -> Ints:
+        hosts = len(self.platform.hosts)
+        pairs, position = distinct(src.astype(np.int64) * hosts + dst, hosts * hosts)
+        try:
+            streams = Streams.between(self.platform, *np.divmod(pairs, hosts))
+        except ItemError as error:
+            error.item = int((position == error.item).argmax())
+            raise
+        return self.of_streams(streams) + position
+
+    def of_computations(self, host: Ints) -> Ints:
+        hosts, position = distinct(host, len(self.platform.hosts))
+        ones = np.ones(len(hosts))
+        processors = Ragged.from_columns([len(self.links.bandwidth) + hosts])
+        first = self._define(processors, ones, Terms(ones, ones, 0 * ones))
+        if self.variation:
+            self.variation.follow_processors(first, hosts)
+        return first + position
+
+    def of_one(self, src: int, dst: int) -> int:
+        """For a single transfer, or with no `dst` a single computation."""
+        if (src, dst) not in self._known:
+            a, b = indices([src]), indices([dst])
+            found = self.of_computations(a) if dst < 0 else self.of_transfers(a, b)
+            self._known[src, dst] = int(found[0])
+        return self._known[src, dst]

@@ -1,0 +1,179 @@
+"""A simulation that a scenario's steps and users' SimPy processes share."""
+
+import os
+from collections.abc import Callable, Generator, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import simpy
+
+from hetsim.engine.engine import Engine
+from hetsim.engine.state import State
+from hetsim.errors import InputError, SimulationError, unknown
+from hetsim.loading import load_platform
+from hetsim.platform.platform import Platform
+from hetsim.result import Result
+from hetsim.scenario.resolving import Resolver
+from hetsim.scenario.scenario import Scenario, ScenarioSource, load_scenario, names_a_scenario
+from hetsim.scenario.spec import Collective, Compute, Transfer
+from hetsim.scenario.steps import TRANSFER, Columns, Row, Steps
+from hetsim.schema import nowhere, validate
+from hetsim.simulation.graph import GraphBuilder
+from hetsim.simulation.ledger import Ledger, Request
+from hetsim.simulation.resources import Footprints, capacities
+from hetsim.units import format_time
+
+Progress = Callable[[int, int, float], None]
+"""Is told how many activities have ended, how many there are, and the simulated time."""
+
+
+class Simulation:
+    """Runs a scenario, or an idle platform, on a SimPy environment.
+
+    `transfer`, `compute` and `collective` start at once and return SimPy events, whose value is
+    the finished `Step`. One that a dead link or host stops fails with a `SimulationError`.
+    """
+
+    def __init__(
+        self,
+        subject: Scenario | Platform | str | os.PathLike[str],
+        env: simpy.Environment | None = None,
+    ) -> None:
+        scenario = subject if isinstance(subject, Scenario) else None
+        if isinstance(subject, str | os.PathLike):
+            if names_a_scenario(subject):
+                subject = scenario = load_scenario(subject)
+            else:
+                subject = load_platform(subject)
+        self.platform = subject.platform if isinstance(subject, Scenario) else subject
+        self.name = scenario.name if scenario else "simulation"
+        self.env = env or simpy.Environment()
+        self._engine = Engine(self.env, capacities(self.platform))
+        self._engine.on_report = self._report
+        self._engine.wake()
+        self._kernel = self._engine.kernel
+        self._footprints = Footprints(self.platform, self._engine)
+        self._builder = GraphBuilder(self._footprints)
+        self._resolver = Resolver(self.platform)
+        steps = scenario.steps if scenario else Steps(Columns.of([], []))
+        self._ledger = Ledger(self.platform, self._kernel, self._builder.submit(steps))
+        self._waits: dict[int, simpy.Event] = {}
+
+    @property
+    def now(self) -> float:
+        return float(self.env.now)
+
+    def process(self, generator: Generator[simpy.Event, Any, Any]) -> simpy.Process:
+        return self.env.process(generator)
+
+    def transfer(self, src: str, dst: str, size: float | str, id: str | None = None) -> simpy.Event:
+        step = validate(Transfer, {"src": src, "dst": dst, "size": size})
+        return self._start(self._resolver.transfer(step, 0.0, nowhere), id, "transfer")
+
+    def compute(
+        self,
+        host: str,
+        flops: float | str | None = None,
+        duration: float | str | None = None,
+        id: str | None = None,
+    ) -> simpy.Event:
+        step = validate(Compute, {"host": host, "flops": flops, "duration": duration})
+        return self._start(self._resolver.compute(step, 0.0, nowhere), id, "compute")
+
+    def collective(
+        self,
+        op: str,
+        size: float | str | None = None,
+        ranks: Iterable[str] | None = None,
+        id: str | None = None,
+        **options: Any,
+    ) -> simpy.Event:
+        """`options` are the further keys of a scenario's collective, such as `root`."""
+        listed = ranks if ranks is None or isinstance(ranks, str) else tuple(ranks)
+        step = validate(Collective, {"op": op, "size": size, "ranks": listed, **options})
+        row, call = self._resolver.collective(step, 0.0, nowhere)
+        id = self._ledger.free_id(id, step.op)
+        self._engine.wake()
+        done = self._builder.submit(Steps(Columns.of([id], [row]), calls={0: call}))
+        entry, event = int(done.entry[0]), self.env.event()
+        return self._watch(Request(id, row, entry, done.first, event, done.details[0], call.ranks))
+
+    def finished(self, id: str) -> simpy.Event:
+        """An event for the end of one of the scenario's steps."""
+        if id not in self._ledger.position:
+            raise unknown("step", id, self._ledger.position)
+        activity = self._ledger.scenario.first + self._ledger.position[id]
+        if activity not in self._waits:
+            self._waits[activity] = self.env.event()
+            self._kernel.watched[activity] = 1
+            if self._kernel.state[activity] == State.ENDED:
+                self._report(activity)
+        return self._waits[activity]
+
+    def _start(self, row: Row, id: str | None, kind: str) -> simpy.Event:
+        id = self._ledger.free_id(id, kind)
+        self._engine.wake()
+        footprint, model = self._footprints.of_one(row.src, row.dst), self.platform.model
+        amount, latency_factor = row.amount, 0.0
+        if row.kind == TRANSFER:
+            amount = row.amount / float(model.bandwidth_factor(row.amount))
+            latency_factor = float(model.latency_factor(row.amount))
+        activity = self._kernel.add_activity(footprint, amount, latency_factor, 0.0)
+        return self._watch(Request(id, row, activity, activity, self.env.event()))
+
+    def _watch(self, request: Request) -> simpy.Event:
+        self._kernel.watched[request.exit] = 1
+        self._ledger.record(request)
+        return request.event
+
+    def _report(self, activity: int) -> None:
+        kernel, request = self._kernel, self._ledger.request_of(activity)
+        if kernel.state[activity] != State.FAILED:
+            event = request.event if request else self._waits[activity]
+            event.succeed(self._ledger.finished(activity))
+            return
+        assert self._footprints.variation, "only a profile makes anything fail"
+        reason = self._footprints.variation.why_failed(kernel.footprint[activity])
+        when = format_time(kernel.end[activity])
+        error = SimulationError(f"{self._ledger.describe(activity)} fails at {when}: {reason}.")
+        if request is None:
+            raise error
+        if not request.event.triggered:
+            request.event.fail(error)
+
+    def run(
+        self, until: float | simpy.Event | None = None, progress: Progress | None = None
+    ) -> Result:
+        """Run to the end, or to a time or an event. The result has the steps ended by then."""
+        kernel = self._kernel
+        if progress:
+            self._engine.on_progress = lambda: progress(
+                kernel.activities - 1 - kernel.unfinished, kernel.activities - 1, kernel.now
+            )
+        try:
+            self.env.run(until)
+        except SimulationError as error:
+            raise SimulationError(*error.args) from None  # SimPy chains a copy to the original.
+        running = np.flatnonzero(np.asarray(kernel.state) == State.RUNNING)
+        if until is None and len(running):
+            assert self._footprints.variation, "only a profile makes anything stall"
+            reason = self._footprints.variation.why_stalled(kernel.footprint[running[0]])
+            step = self._ledger.describe(int(running[0]))
+            raise SimulationError(f"{step} can never end: {reason}.")
+        return self._ledger.result(self.name)
+
+
+def run(
+    scenario: ScenarioSource | Scenario,
+    overrides: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Run a scenario: a YAML file, a bundled name, or a mapping of the same shape.
+
+    `overrides` maps dotted paths to values, as `--set` does.
+    """
+    if not isinstance(scenario, Scenario):
+        scenario = load_scenario(scenario, overrides)
+    elif overrides:
+        raise InputError("the scenario is already loaded", "Give the overrides to load_scenario.")
+    return Simulation(scenario).run(progress=progress)

@@ -1,0 +1,140 @@
+"""Profiles at work: resources that change while activities use them."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from typing import get_args
+
+import numpy as np
+
+from hetsim.arrays import Ints, Ragged, floats, groups, indices
+from hetsim.engine.kernel import Kernel
+from hetsim.errors import quoted
+from hetsim.platform.platform import Platform
+from hetsim.platform.profile import Property
+from hetsim.traffic.streams import LinkState, Streams
+
+Key = tuple[Property, int]
+_PATIENCE = 100  # Periods of stalling after which periodic profiles are taken never to line up.
+
+
+class Variation:
+    """Follows only the profiles of resources that some footprint uses."""
+
+    def __init__(self, platform: Platform, kernel: Kernel) -> None:
+        self.platform, self.kernel = platform, kernel
+        links = platform.links
+        self.links = LinkState(links.bandwidth.copy(), links.latency.copy(), links.fatpipe)
+        self.varies = {
+            "link": np.zeros(len(links), bool),
+            "host": np.zeros(len(platform.hosts), bool),
+        }
+        for kind, target in platform.profiles:
+            self.varies[_owner(kind)][target] = True
+        self.value: dict[Key, float | None] = {}
+        self.schedule: list[tuple[float, Key]] = []
+        self.zero_until: dict[Key, float] = {}
+        self.streams: dict[Key, list[tuple[Ints, Streams]]] = defaultdict(list)
+        self.footprints: dict[Key, list[int]] = defaultdict(list)
+        self.outages: Counter[int] = Counter()
+        self.last_outage: dict[int, Key] = {}
+
+    def follow_streams(self, first: int, streams: Streams, crossed: Ragged) -> None:
+        for link, rows in _users(crossed, self.varies["link"]):
+            # A chain of latencies spans all the streams, so they are then recomputed together.
+            part = (first + rows, streams.take(rows))
+            if streams.chain:
+                part = first + np.arange(len(streams)), streams
+            for key in self._keys("link", link):
+                self.streams[key].append(part)
+                self._follow(key, first + rows)
+        for host, rows in _users(streams.hosts(), self.varies["host"]):
+            if ("host state", host) in self.platform.profiles:
+                self._follow(("host state", host), first + rows)
+
+    def follow_processors(self, first: int, hosts: Ints) -> None:
+        for host, rows in _users(Ragged.from_columns([hosts]), self.varies["host"]):
+            for key in self._keys("host", host):
+                self._follow(key, first + rows)
+
+    def _keys(self, owner: str, target: int) -> list[Key]:
+        keys = [(kind, target) for kind in get_args(Property) if _owner(kind) == owner]
+        return [key for key in keys if key in self.platform.profiles]
+
+    def _follow(self, key: Key, footprints: Ints) -> None:
+        self.footprints[key] += footprints.tolist()
+        if key not in self.value:
+            self.value[key] = None
+            heapq.heappush(self.schedule, (0.0, key))
+        elif (value := self.value[key]) is not None and key[0] not in ("bandwidth", "latency"):
+            self._affect(key, None, value, footprints.tolist())
+
+    def apply(self, now: float) -> float:
+        while self.schedule and self.schedule[0][0] <= now:
+            _, key = heapq.heappop(self.schedule)
+            value, until = self.platform.profiles[key].at(now)
+            if until < math.inf:
+                heapq.heappush(self.schedule, (until, key))
+            if value == 0 and key[0] in ("bandwidth", "speed"):
+                self.zero_until[key] = until
+            else:
+                self.zero_until.pop(key, None)
+            if value is not None and value != self.value[key]:
+                self._affect(key, self.value[key], value, self.footprints[key])
+                self.value[key] = value
+        return self.schedule[0][0] if self.schedule else math.inf
+
+    def _affect(self, key: Key, old: float | None, value: float, footprints: list[int]) -> None:
+        (kind, target), kernel = key, self.kernel
+        if kind == "speed":
+            processor = len(self.links.bandwidth) + target
+            kernel.sharing.set_capacity(processor, value * self.platform.cores[target])
+            for footprint in footprints:
+                kernel.sharing.set_terms(footprint, 1.0, value)
+        elif kind in ("bandwidth", "latency"):
+            getattr(self.links, kind)[target] = value
+            if kind == "bandwidth":
+                kernel.sharing.set_capacity(target, value)
+            for numbers, streams in self.streams[key]:
+                terms = streams.terms(self.platform.model, self.links)
+                kernel.set_terms(indices(numbers), *map(floats, terms))
+        elif (value == 0) != (old == 0):
+            for footprint in footprints:
+                self.outages[footprint] += 1 if value == 0 else -1
+                if value == 0:
+                    self.last_outage[footprint] = key
+                kernel.set_down(footprint, self.outages[footprint] > 0)
+
+    def next_relief(self, stalled_since: float) -> float:
+        relief = math.inf
+        for key, until in self.zero_until.items():
+            profile = self.platform.profiles[key]
+            hopeless = stalled_since + _PATIENCE * profile.period < until and profile.period
+            if max(profile.values) > 0 and not hopeless:
+                relief = min(relief, until)
+        return relief
+
+    def why_failed(self, footprint: int) -> str:
+        return f"{self._name(self.last_outage[footprint])} is off"
+
+    def why_stalled(self, footprint: int) -> str:
+        keys = [key for key in self.footprints if key in self.zero_until]
+        key = next((key for key in keys if footprint in self.footprints[key]), keys[0])
+        return f"the {key[0]} of {self._name(key)} stays at zero"
+
+    def _name(self, key: Key) -> str:
+        kind, target = key
+        if _owner(kind) == "host":
+            return f"the host {quoted(self.platform.hosts[target])}"
+        return f"the link {quoted(self.platform.links[target].name)}"
+
+
+def _owner(kind: Property) -> str:
+    return "host" if kind in ("speed", "host state") else "link"
+
+
+def _users(uses: Ragged, wanted: np.ndarray) -> list[tuple[int, Ints]]:
+    """Each wanted value, with the rows that hold it."""
+    uses = uses.where(wanted[uses.values])
+    owners = uses.owners
+    return [(value, np.unique(owners[places])) for value, places in groups(uses.values)]

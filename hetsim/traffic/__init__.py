@@ -1,0 +1,1 @@
+"""Messages on routes, and the footprints that a network model gives them."""

@@ -1,0 +1,65 @@
+"""A plain simulator that solves everything again at every event, in exact fractions."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from math import inf
+
+
+@dataclass
+class Activity:
+    uses: dict[int, float]
+    amount: float
+    weight: float = 1.0
+    bound: float = inf
+    latency: float = 0.0
+    at: float = 0.0
+    after: list[int] = field(default_factory=list)
+
+
+def fair_rates(capacity, activities):
+    """Progressive filling: raise every level together, and fix whoever meets a limit."""
+    room = [Fraction(c) for c in capacity]
+    rates = {}
+    while len(rates) < len(activities):
+        rising = {i: a for i, a in enumerate(activities) if i not in rates}
+        demand = {}
+        for activity in rising.values():
+            for resource, coefficient in activity.uses.items():
+                share = Fraction(coefficient) * Fraction(activity.weight)
+                demand[resource] = demand.get(resource, 0) + share
+        ceiling = {
+            i: min(
+                [room[r] / demand[r] for r in a.uses]
+                + ([Fraction(a.bound) / Fraction(a.weight)] if a.bound < inf else [])
+            )
+            for i, a in rising.items()
+        }
+        level = min(ceiling.values())
+        for i, activity in rising.items():
+            if ceiling[i] == level:
+                rates[i] = level * Fraction(activity.weight)
+                for resource, coefficient in activity.uses.items():
+                    room[resource] -= Fraction(coefficient) * rates[i]
+    return [rates[i] for i in range(len(activities))]
+
+
+def simulate(capacity, activities):
+    """Each activity's start and end."""
+    start, end, left = {}, {}, {}
+    now = Fraction(0)
+    while len(end) < len(activities):
+        for i, a in enumerate(activities):
+            if i not in start and all(j in end for j in a.after):
+                start[i] = max(now, Fraction(a.at))
+                left[i] = Fraction(a.amount)
+        ready = {i: start[i] + Fraction(activities[i].latency) for i in left}
+        running = [i for i in left if ready[i] <= now]
+        rates = dict(zip(running, fair_rates(capacity, [activities[i] for i in running]), strict=True))
+        step = min(left[i] / rates[i] if i in rates else ready[i] - now for i in left)
+        now += step
+        for i, rate in rates.items():
+            left[i] -= rate * step
+            if left[i] == 0:
+                end[i] = now
+                del left[i]
+    return [(float(start[i]), float(end[i])) for i in range(len(activities))]

@@ -1,0 +1,131 @@
+"""The kernel against the plain solver, on random resources and graphs."""
+
+import random
+from math import inf
+
+import numpy as np
+import pytest
+from reference import Activity, fair_rates, simulate
+
+from hetsim.arrays import Ragged, floats, indices
+from hetsim.engine.kernel import Kernel
+from hetsim.engine.state import State
+
+FOREVER = 2**62
+
+
+def define(capacity, kinds):
+    kernel = Kernel(floats(capacity))
+    uses = Ragged.of([list(kind.uses) for kind in kinds])
+    kernel.add_footprints(uses.offsets, uses.values, floats([c for k in kinds for c in k.uses.values()]))
+    weights, bounds = floats([k.weight for k in kinds]), floats([k.bound for k in kinds])
+    kernel.set_terms(indices(range(len(kinds))), weights, bounds, np.ones(len(kinds)))
+    return kernel
+
+
+def random_machine(rng, most_resources=8):
+    """Half the machines draw from a few round numbers, which makes ties."""
+    tied = rng.random() < 0.5
+    scale = 10.0 ** rng.randint(-3, 12)
+
+    def number(decades):
+        return rng.choice([1.0, 1.0, 2.0, 10.0**decades]) if tied else 10 ** rng.uniform(0, decades)
+
+    capacity = [scale * number(1) for _ in range(rng.randint(1, most_resources))]
+    spread = rng.choice([0, 1, 6])
+    kinds = []
+    for _ in range(rng.randint(1, 3 * most_resources)):
+        used = rng.sample(range(len(capacity)), rng.randint(0, min(4, len(capacity))))
+        uses = {resource: rng.choice([1.0, 1.0, 1.0, 2.0, 0.05, 1.05]) for resource in used}
+        bound = scale * number(1) / 4 if not uses or rng.random() < 0.25 else inf
+        kinds.append(Activity(uses, 0, number(spread), bound))
+    return capacity, kinds, scale, number
+
+
+def random_graph(rng):
+    capacity, kinds, scale, number = random_machine(rng)
+    chosen = [rng.randrange(len(kinds)) for _ in range(rng.randint(1, 20))]
+    activities = [
+        Activity(
+            kinds[kind].uses,
+            rng.choice([0, 1, 1, 1]) * scale * number(1),
+            kinds[kind].weight,
+            kinds[kind].bound,
+            rng.choice([0, 0, 1, 1e-9]) * number(1),
+            rng.choice([0, 0, 1]) * number(1),
+            rng.sample(range(i), min(i, rng.choice([0, 0, 1, 2]))),
+        )
+        for i, kind in enumerate(chosen)
+    ]
+    kernel = define(capacity, kinds)
+    edges = [(before, i) for i, activity in enumerate(activities) for before in activity.after]
+    first = kernel.add_graph(
+        indices(chosen),
+        *(floats([getattr(a, name) for a in activities]) for name in ("amount", "latency", "at")),
+        indices([before for before, _ in edges]),
+        indices([after for _, after in edges]),
+    )
+    return kernel, first, capacity, activities
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_times_equal_progressive_filling(seed):
+    kernel, first, capacity, activities = random_graph(random.Random(seed))
+    assert kernel.advance(inf, FOREVER) == inf
+    assert kernel.unfinished == 0
+    times = [(kernel.start[first + i], kernel.end[first + i]) for i in range(len(activities))]
+    np.testing.assert_allclose(times, simulate(capacity, activities), rtol=1e-9, atol=0)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_rates_stay_fair_and_overfill_nothing_as_things_change(seed):
+    rng = random.Random(seed)
+    capacity, kinds, scale, number = random_machine(rng, 12)
+    kernel = define(capacity, kinds)
+    alive = []
+    for _ in range(30):
+        for _ in range(rng.choice([1, 1, 5])):
+            footprint = rng.randrange(len(kinds))
+            alive.append(kernel.add_activity(footprint, scale * number(1), 0.0, 0.0))
+        if rng.random() < 0.2:
+            resource = rng.randrange(len(capacity))
+            capacity[resource] = scale * number(1)
+            kernel.sharing.set_capacity(resource, capacity[resource])
+        due = kernel.advance(kernel.now, FOREVER)
+        kernel.advance(due, FOREVER)
+        alive = [a for a in alive if kernel.state[a] == State.RUNNING]
+        running = [kinds[kernel.footprint[a]] for a in alive]
+        rates = [kernel.rate[kernel.footprint[a]] for a in alive]
+        np.testing.assert_allclose(rates, [float(r) for r in fair_rates(capacity, running)], rtol=1e-9)
+        for resource, limit in enumerate(capacity):
+            load = sum(rate * a.uses.get(resource, 0) for rate, a in zip(rates, running, strict=True))
+            assert load <= limit * (1 + 1e-12)
+
+
+def test_by_hand():
+    """Weights 3 and 1 split 100 into 75 and 25; after 2 s the lighter has 100 left, and all the link."""
+    kernel = define([100], [Activity({0: 1}, 0, 3), Activity({0: 1}, 0, 1)])
+    heavy, light = (kernel.add_activity(footprint, 150, 0, 0) for footprint in (0, 1))
+    kernel.advance(inf, FOREVER)
+    assert (kernel.end[heavy], kernel.end[light]) == (2, 3)
+
+
+def test_advance_comes_back_when_its_effort_is_spent():
+    kernel = define([1], [Activity({0: 1}, 0)])
+    for second in range(1000):
+        kernel.add_activity(0, 0.5, 0, second)
+    assert kernel.advance(inf, 50) == kernel.now < 100
+    assert kernel.advance(inf, FOREVER) == inf
+    assert kernel.now == 999.5
+
+
+def test_one_activity_over_many_tied_resources():
+    """Each link carries the wide activity and a narrow one; all the narrow ones end together."""
+    links = 2000
+    kinds = [Activity(dict.fromkeys(range(links), 1), 0), *(Activity({r: 1}, 0) for r in range(links))]
+    kernel = define([2] * links, kinds)
+    wide, *narrow = (kernel.add_activity(f, 1 if f else 3, 0, 0) for f in range(len(kinds)))
+    # Effort counts the members and uses visited: quadratic work would run out of it.
+    assert kernel.advance(inf, 60 * links) == inf
+    assert {kernel.end[activity] for activity in narrow} == {1}
+    assert kernel.end[wide] == 2
