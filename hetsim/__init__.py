@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hetsim.errors import HetsimError as HetsimError
     from hetsim.errors import InputError as InputError
     from hetsim.errors import SimulationError as SimulationError
+    from hetsim.exporting import export_platform as export_platform
     from hetsim.loading import load_platform as load_platform
     from hetsim.platform.links import Link as Link
     from hetsim.platform.platform import Platform as Platform
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that each command pays only for what it needs.
 _HOMES = {
     "errors": ("HetsimError", "InputError", "SimulationError"),
+    "exporting": ("export_platform",),
     "loading": ("load_platform",),
     "platform.links": ("Link",),
     "platform.platform": ("Platform", "Route"),

@@ -49,10 +49,11 @@ class Result:
         end: Floats,
         details: Mapping[int, str],
         ranks: Mapping[int, Sequence[int]],
+        assumptions: list[str],
     ) -> None:
         self.name = name
         self.platform, self.model = platform.name, str(platform.model)
-        self.hosts, self.assumptions = platform.hosts, list(platform.assumptions)
+        self.hosts, self.assumptions = platform.hosts, assumptions
         self.columns, self.start, self.end = columns, start, end
         self.details, self.ranks = details, ranks
         self.makespan = float(end.max(initial=0.0))
@@ -91,7 +92,7 @@ class Result:
         )
 
     def to_arrow(self) -> "pa.Table":
-        """The columns id, kind, src, dst, size, start and end; pandas and Polars take it as it is."""
+        """The columns id, kind, src, dst, size, start and end, for pandas or Polars."""
         from hetsim.reports.tables import arrow_table
 
         return arrow_table(self)

@@ -54,7 +54,9 @@ def simulate(capacity, activities):
                 left[i] = Fraction(a.amount)
         ready = {i: start[i] + Fraction(activities[i].latency) for i in left}
         running = [i for i in left if ready[i] <= now]
-        rates = dict(zip(running, fair_rates(capacity, [activities[i] for i in running]), strict=True))
+        rates = dict(
+            zip(running, fair_rates(capacity, [activities[i] for i in running]), strict=True)
+        )
         step = min(left[i] / rates[i] if i in rates else ready[i] - now for i in left)
         now += step
         for i, rate in rates.items():

@@ -17,7 +17,9 @@ FOREVER = 2**62
 def define(capacity, kinds):
     kernel = Kernel(floats(capacity))
     uses = Ragged.of([list(kind.uses) for kind in kinds])
-    kernel.add_footprints(uses.offsets, uses.values, floats([c for k in kinds for c in k.uses.values()]))
+    kernel.add_footprints(
+        uses.offsets, uses.values, floats([c for k in kinds for c in k.uses.values()])
+    )
     weights, bounds = floats([k.weight for k in kinds]), floats([k.bound for k in kinds])
     kernel.set_terms(indices(range(len(kinds))), weights, bounds, np.ones(len(kinds)))
     return kernel
@@ -96,14 +98,18 @@ def test_rates_stay_fair_and_overfill_nothing_as_things_change(seed):
         alive = [a for a in alive if kernel.state[a] == State.RUNNING]
         running = [kinds[kernel.footprint[a]] for a in alive]
         rates = [kernel.rate[kernel.footprint[a]] for a in alive]
-        np.testing.assert_allclose(rates, [float(r) for r in fair_rates(capacity, running)], rtol=1e-9)
+        np.testing.assert_allclose(
+            rates, [float(r) for r in fair_rates(capacity, running)], rtol=1e-9
+        )
         for resource, limit in enumerate(capacity):
-            load = sum(rate * a.uses.get(resource, 0) for rate, a in zip(rates, running, strict=True))
+            load = sum(
+                rate * a.uses.get(resource, 0) for rate, a in zip(rates, running, strict=True)
+            )
             assert load <= limit * (1 + 1e-12)
 
 
 def test_by_hand():
-    """Weights 3 and 1 split 100 into 75 and 25; after 2 s the lighter has 100 left, and all the link."""
+    """Weights 3 and 1 split 100 into 75 and 25. After 2 s the lighter is alone, with 100 left."""
     kernel = define([100], [Activity({0: 1}, 0, 3), Activity({0: 1}, 0, 1)])
     heavy, light = (kernel.add_activity(footprint, 150, 0, 0) for footprint in (0, 1))
     kernel.advance(inf, FOREVER)
@@ -122,7 +128,10 @@ def test_advance_comes_back_when_its_effort_is_spent():
 def test_one_activity_over_many_tied_resources():
     """Each link carries the wide activity and a narrow one; all the narrow ones end together."""
     links = 2000
-    kinds = [Activity(dict.fromkeys(range(links), 1), 0), *(Activity({r: 1}, 0) for r in range(links))]
+    kinds = [
+        Activity(dict.fromkeys(range(links), 1), 0),
+        *(Activity({r: 1}, 0) for r in range(links)),
+    ]
     kernel = define([2] * links, kinds)
     wide, *narrow = (kernel.add_activity(f, 1 if f else 3, 0, 0) for f in range(len(kinds)))
     # Effort counts the members and uses visited: quadratic work would run out of it.

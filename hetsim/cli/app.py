@@ -147,3 +147,21 @@ def route(
     loaded = _platform(platform, settings, gpu=gpu, nodes=nodes, nics=nics, network=network)
     with located(Location(platform)):
         print(route_text(loaded, src, dst, loaded.route(src, dst)))
+
+
+@app.command()
+def export(
+    platform: PlatformName,
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE.xml", help="Where to write.")],
+    gpu: Gpu = None,
+    nodes: Nodes = None,
+    nics: Nics = None,
+    network: Network = None,
+    settings: Settings = None,
+) -> None:
+    """Write a platform as SimGrid 4.1 XML."""
+    from hetsim.files import check_outputs
+
+    loaded = _platform(platform, settings, gpu=gpu, nodes=nodes, nics=nics, network=network)
+    check_outputs([output], [Path(platform)])
+    hetsim.export_platform(loaded, output)

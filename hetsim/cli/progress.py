@@ -4,8 +4,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from hetsim.units import format_time
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
 
 _DELAY = 0.5
 
@@ -16,7 +20,7 @@ def progress_bar() -> Iterator[Callable[[int, int, float], None] | None]:
         yield None
         return
     due = time.monotonic() + _DELAY
-    bars = []
+    bars: list[tuple[Progress, TaskID]] = []
 
     def update(done: int, total: int, now: float) -> None:
         if time.monotonic() < due:

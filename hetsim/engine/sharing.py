@@ -8,7 +8,7 @@ is overfull and each footprint is at its own limit or is *held* by a full resour
 is higher. Any change marks the resources where that may have stopped being true.
 
 `settle` sweeps a water level upwards over the marked resources. All levels under the water are
-final, and a resource's key is a lower bound on the level at which it next acts. It may do two things:
+final, and a resource's key is a lower bound on the level at which it next does one of two things:
 
 - At its old level, a resource with new room *raises* the footprints it holds. That is provisional,
   and can only overfill other resources.

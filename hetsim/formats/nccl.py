@@ -67,7 +67,7 @@ class _Reader:
         self._mirror_links()
         if self.management:
             names = listing(list(dict.fromkeys(self.management)), 4)
-            topology.assume(f"Management interfaces carry no simulated traffic: {names}.")
+            topology.assume(f"Management interfaces carry no simulated traffic: {names}.", "nic")
         return topology
 
     def _error(self, element: Element, cause: str, remedy: str) -> InputError:
@@ -103,7 +103,9 @@ class _Reader:
         adapters: dict[int, Pci] = {}
         for element in parent.iterchildren("pci"):
             if _is_same_switch(parent, element):
-                self.topology.assume("Broadcom switches that pose as two levels are taken as one.")
+                self.topology.assume(
+                    "Broadcom switches that pose as two levels are taken as one.", "pcie"
+                )
                 children += self._read_children(element, host)
                 continue
             pci = self._read_pci(element, host)
@@ -183,12 +185,13 @@ class _Reader:
             speed /= 1000
         if megabits <= 0:
             self.topology.assume(
-                f"A NIC with no speed runs at {format_line_rate(speed)}, as in NCCL."
+                f"A NIC with no speed runs at {format_line_rate(speed)}, as in NCCL.", "nic"
             )
         elif speed != stated:
             self.topology.assume(
                 f'NIC speed="{megabits}" would be {stated / 1e9:,.0f} GB/s, which no port reaches: '
-                f"it is taken as {format_line_rate(speed)} ({format_bandwidth(speed)})."
+                f"it is taken as {format_line_rate(speed)} ({format_bandwidth(speed)}).",
+                "nic",
             )
         identity: object = element
         if element.get("guid", "").strip():

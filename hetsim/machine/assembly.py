@@ -13,7 +13,7 @@ from hetsim.machine.outline import node_outline
 from hetsim.machine.spec import FabricSpec
 from hetsim.platform.links import Links
 from hetsim.platform.model import FAIR
-from hetsim.platform.platform import MAX_HOSTS, Host, Outline, Platform
+from hetsim.platform.platform import MAX_HOSTS, Assumptions, Host, Outline, Platform
 from hetsim.units import counted
 
 
@@ -49,7 +49,8 @@ def cluster(nodes: list[tuple[Node, int]], fabric: FabricSpec, network: Network)
     hosts: list[str] = []
     gpus: list[str] = []
     kinds: list[Host] = []
-    host_kind, labels, assumptions = [], [], []
+    host_kind, labels = [], []
+    assumptions: Assumptions = {}
     for group in router.groups:
         node, numbers = group.node, range(group.first_node, group.first_node + group.count)
         names = [host.name for host in node.hosts]
@@ -61,14 +62,15 @@ def cluster(nodes: list[tuple[Node, int]], fabric: FabricSpec, network: Network)
         label = f"node{numbers[0]}" + (f" to node{numbers[-1]}" if group.count > 1 else "")
         labels.append((node, f"{label}: {node.topology.path.name}"))
         prefix = f"{node.topology.path.name}: " if len(nodes) > 1 else ""
-        assumptions += [prefix + assumption for assumption in node.topology.assumptions]
+        assumptions |= {prefix + text: kinds for text, kinds in node.topology.assumptions.items()}
         if node.nvlink_domain > 1:
-            assumptions.append(f"{prefix}Each {node.nvlink_domain} nodes make one NVLink domain.")
+            assumptions[f"{prefix}Each {node.nvlink_domain} nodes make one NVLink domain."] = ()
     if router.fabric:
-        assumptions.append(
-            f"The fabric is {network.name}, which carries {network.share:.1%} of the line rate as "
-            f"payload, and {router.fabric.description}."
+        text = (
+            f"The fabric is {network.name}, with {network.share:.1%} of the line rate as payload, "
+            f"and it is {router.fabric.description}."
         )
+        assumptions[text] = ("nic",)
     paths: list[Path] = [node.topology.path for node, _ in nodes]
     name = " + ".join(f"{count} × {node.topology.path.stem}" for node, count in nodes)
 
@@ -88,7 +90,7 @@ def cluster(nodes: list[tuple[Node, int]], fabric: FabricSpec, network: Network)
         model=FAIR,
         describe=describe,
         gpus=gpus,
-        assumptions=list(dict.fromkeys(assumptions)),
+        assumptions=assumptions,
         files=paths,
     )
 

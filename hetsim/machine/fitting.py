@@ -99,6 +99,7 @@ def fit_nics(topology: Topology, nics: Nics) -> None:
         slot.ports.append(Port(f"port{port}", nics.speed, port))
     if nics.ports > len(slots):
         topology.assume(
-            f"{nics.ports} ports of {format_line_rate(nics.speed)} share {counted(len(slots), 'NIC slot')}"
+            f"{nics.ports} ports of {format_line_rate(nics.speed)} share "
+            f"{counted(len(slots), 'NIC slot')}"
             ", and each slot's PCIe link limits the sum of its ports."
         )

@@ -10,7 +10,8 @@ from hetsim.units import counted, format_bandwidth, format_flops, format_line_ra
 def node_outline(node: Node, label: str) -> Outline:
     models = sorted({model.name for model in node.models.values()})
     detail = (
-        f"{node.topology.library} topology: {counted(len(node.gpus), 'GPU')} ({', '.join(models)}), "
+        f"{node.topology.library} topology: {counted(len(node.gpus), 'GPU')} "
+        f"({', '.join(models)}), "
         f"{counted(len(node.topology.cpus), 'NUMA domain')}, {counted(len(node.nics), 'NIC')}"
     )
     cpus = [

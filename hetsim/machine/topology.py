@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from hetsim.platform.platform import Assumptions
+
 
 @dataclass(eq=False)
 class Gpu:
@@ -70,7 +72,7 @@ class Topology:
     nvlink_domain: int = 1
     """How many such nodes share their NVSwitches."""
     one_socket: bool = False
-    assumptions: list[str] = field(default_factory=list)
+    assumptions: Assumptions = field(default_factory=dict)
 
     def walk(self) -> Iterator[tuple[Cpu, Cpu | Pci, Pci]]:
         """Every PCI element with its NUMA domain and its parent, parents first."""
@@ -90,6 +92,5 @@ class Topology:
         """In order of rank."""
         return sorted((pci.gpu for _, _, pci in self.walk() if pci.gpu), key=lambda g: g.ranks)
 
-    def assume(self, assumption: str) -> None:
-        if assumption not in self.assumptions:
-            self.assumptions.append(assumption)
+    def assume(self, assumption: str, *link_kinds: str) -> None:
+        self.assumptions[assumption] = link_kinds

@@ -86,7 +86,8 @@ class Wiring:
                 self.uplink[pci] = "on the package"
                 self.topology.assume(
                     f"An {model.name}'s CPU and GPU share one memory: the file's PCIe link between "
-                    "them is nominal, and a copy runs at half the memory bandwidth."
+                    "them is nominal, and a copy runs at half the memory bandwidth.",
+                    "package",
                 )
                 continue
             transfer_rate = pci.transfer_rate or usual.transfer_rate or _DEFAULT_TRANSFER_RATE
@@ -157,7 +158,9 @@ class Wiring:
             shown = str(layout) if len(ids) <= 16 else f"{len(layout)} sockets"
             self.topology.assume(
                 f"The file does not say which NUMA domains share a socket: they are {shown}, "
-                f"{reason}. `sockets` changes that."
+                f"{reason}. `sockets` changes that.",
+                "socket",
+                "numa",
             )
         if cpus[0].numa:
             cpus.insert(0, Cpu(0, 0, cpus[0].arch, cpus[0].vendor, cpus[0].family, cpus[0].model))
@@ -199,9 +202,10 @@ class Wiring:
             self.graph.edges[self.name[a]].append((self.name[b], path._replace(kind=Kind.SYS)))
         if shared and not bandwidth:
             self.topology.assume(
-                f"The file does not describe the socket link: it is {format_bandwidth(rate.achieved)} "
-                f"each way, an estimate for {cpu_kind}, shared by all that crosses between two "
-                "sockets. `socket_link` changes that."
+                f"The file does not describe the socket link: it is "
+                f"{format_bandwidth(rate.achieved)} each way, an estimate for {cpu_kind}, shared "
+                "by all that crosses between two sockets. `socket_link` changes that.",
+                "socket",
             )
 
     def _wire_nics(self, network: Network) -> None:

@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,11 @@ class Block:
     repeats: int = 1
     rename: Callable[[int, str], str] | None = None
 
+    def of(self, column: NDArray[Any]) -> NDArray[Any]:
+        """The block's part of a column, a row for each repeat."""
+        width = len(self.pattern)
+        return column[self.first : self.first + width * self.repeats].reshape(-1, width)
+
 
 class Links:
     def __init__(self) -> None:
@@ -69,7 +75,7 @@ class Links:
         link = block.pattern[position]
         if block.rename is None:
             return link
-        return Link(**vars(link) | {"name": block.rename(repeat, link.name)})
+        return replace(link, name=block.rename(repeat, link.name))
 
     def __iter__(self) -> Iterator[Link]:
         return map(self.__getitem__, range(len(self)))
@@ -79,6 +85,14 @@ class Links:
             for repeat in range(block.repeats):
                 for link in block.pattern:
                     yield block.rename(repeat, link.name) if block.rename else link.name
+
+    def kinds(self, chosen: Flags) -> set[str]:
+        """The kinds of the chosen links."""
+        kinds = set()
+        for block in self.blocks:
+            seen = block.of(chosen).any(axis=0)
+            kinds |= {link.kind for link in compress(block.pattern, seen)}
+        return kinds
 
     # The columns are first read after the last link has been added.
     @cached_property
@@ -96,8 +110,6 @@ class Links:
     def _column(self, field: str, dtype: type) -> NDArray[Any]:
         column: NDArray[Any] = np.empty(len(self), dtype)
         for block in self.blocks:
-            width = len(block.pattern)
-            part = column[block.first : block.first + width * block.repeats]
-            part.reshape(-1, width)[:] = [getattr(link, field) for link in block.pattern]
+            block.of(column)[:] = [getattr(link, field) for link in block.pattern]
         column.flags.writeable = False
         return column

@@ -13,9 +13,12 @@ from hetsim.arrays import NONE, Flags, Floats, Ints, Ragged, indices
 from hetsim.errors import ItemError, quoted, suggestion
 from hetsim.platform.links import Link, Links
 from hetsim.platform.model import NetworkModel
-from hetsim.platform.profile import Profile, Property
+from hetsim.platform.profile import OF_HOSTS, Profile, Property
 
 MAX_HOSTS = 2_000_000
+
+Assumptions = dict[str, tuple[str, ...]]
+"""Each with the kinds of link that a run must cross for it to matter; none if it always does."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ class Platform:
     gpus: list[str] = field(default_factory=list)
     """In order of rank."""
     profiles: Mapping[tuple[Property, int], Profile] = field(default_factory=dict)
-    assumptions: Sequence[str] = ()
+    assumptions: Assumptions = field(default_factory=dict)
     files: Sequence[Path] = ()
 
     def __repr__(self) -> str:
@@ -146,6 +149,10 @@ class Platform:
             cause = f"no route from {quoted(self.hosts[a])} to {quoted(self.hosts[b])}"
             raise ItemError(pair, f"{cause} in {self.name}", self.router.why_missing(a, b))
         return routes
+
+    def profiled(self, kind: Property, target: int) -> str:
+        """The name of the host or link that a profile belongs to."""
+        return self.hosts[target] if kind in OF_HOSTS else self.links[target].name
 
     def host_index(self, name: str) -> int:
         index = self._index.get(name)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Property = Literal["bandwidth", "latency", "link state", "speed", "host state"]
+OF_HOSTS = ("speed", "host state")
 
 
 @dataclass(frozen=True)

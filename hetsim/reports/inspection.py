@@ -117,13 +117,8 @@ def _links(platform: Platform) -> list[str]:
 def _profiles(platform: Platform) -> list[str]:
     rows = []
     for (kind, target), profile in platform.profiles.items():
-        name = (
-            platform.hosts[target]
-            if kind in ("speed", "host state")
-            else platform.links[target].name
-        )
         period = format_time(profile.period) if profile.period else ""
-        rows.append([name, kind, f"{len(profile.dates):,}", period])
+        rows.append([platform.profiled(kind, target), kind, f"{len(profile.dates):,}", period])
     return table(["profile of", "changes", "dates", "period"], rows, "<<>>")
 
 

@@ -32,7 +32,8 @@ def json_pieces(result: "Result") -> Iterator[str]:
         rows = enumerate(zip(islice(ids, _BATCH), *values, strict=True), first)
         yield "," * bool(first) + ",".join(
             f'\n    {{"id": {quote(id)}, "kind": "{KINDS[kind]}", "src": {hosts[src]}, '
-            f'"dst": {hosts[dst]}, "size": {"null" if kind in (COMPUTE, FLOWS) else f"{size:.17g}"}, '
+            f'"dst": {hosts[dst]}, '
+            f'"size": {"null" if kind in (COMPUTE, FLOWS) else f"{size:.17g}"}, '
             f'"start": {start}, "end": {end}{details.get(step, "")}}}'
             for step, (id, kind, src, dst, size, start, end) in rows
         )

@@ -32,7 +32,9 @@ class ShortestChains:
         tail, head = self.tail[self.rows], self.head[self.rows]
         first_edge = np.searchsorted(tail, np.arange(count + 1))
         cost = declared.links.lengths[self.rows]
-        self.search = Search(*map(indices, (first_edge, tail, head, cost)), floyd)
+        self.search = Search(
+            indices(first_edge), indices(tail), indices(head), indices(cost), floyd
+        )
 
     def chains(self, src: Ints, dst: Ints) -> Ragged:
         """The declared rows that lead from each member to another; none if nothing does."""

@@ -1,4 +1,4 @@
-"""Checking that ids are distinct, that `after` names real steps, and that nothing waits in a circle."""
+"""Checking that ids are distinct, that `after` names real steps, and that there is no cycle."""
 
 import math
 from itertools import islice

@@ -36,7 +36,7 @@ class Names:
     def to_arrow(self) -> "pa.ChunkedArray":
         import pyarrow as pa
 
-        chunks = []
+        chunks: list[pa.Array] = []
         for part in self.parts:
             chunks += [pa.array(part, pa.string())] if isinstance(part, list) else part.chunks
         return pa.chunked_array(chunks, pa.string())

@@ -80,7 +80,7 @@ class Ledger:
         rows = self.scenario.steps.tables.get(step, range(0))
         return float(starts[entry[rows.start : rows.stop]].min(initial=starts[entry[step]]))
 
-    def result(self, name: str) -> Result:
+    def result(self, name: str, assumptions: list[str]) -> Result:
         """The steps that have ended."""
         scenario, kernel, requests = self.scenario, self.kernel, self.requests
         own = len(scenario.entry)
@@ -101,4 +101,4 @@ class Ledger:
             columns, start, end = columns.where(ended), start[ended], end[ended]
             details = {int(position[s]): text for s, text in details.items() if ended[s]}
             ranks = {int(position[s]): hosts for s, hosts in ranks.items() if ended[s]}
-        return Result(name, self.platform, columns, start, end, details, ranks)
+        return Result(name, self.platform, columns, start, end, details, ranks, assumptions)

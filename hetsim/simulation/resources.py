@@ -24,6 +24,7 @@ class Footprints:
         if platform.profiles:
             engine.conditions = self.variation = Variation(platform, self.kernel)
             self.links = self.variation.links
+        self._crossed = np.zeros(len(links), bool)
         self._known: dict[tuple[int, int], int] = {}
         one = np.ones(1)
         self.pause = self._define(Ragged.empty(1), np.zeros(0), Terms(one, one, one))
@@ -36,10 +37,17 @@ class Footprints:
         self.kernel.set_terms(indices(first + np.arange(len(resources))), *map(floats, terms))
         return int(first)
 
+    def assumptions(self) -> list[str]:
+        """Those of the platform that bear on the links in use."""
+        assumed = self.platform.assumptions
+        used = self.platform.links.kinds(self._crossed) if any(assumed.values()) else set()
+        return [text for text, kinds in assumed.items() if not kinds or used.intersection(kinds)]
+
     def of_streams(self, streams: Streams) -> int:
         """Define a footprint for each stream, and return the number of the first."""
         model = self.platform.model
         crossed, load = streams.loads(model, len(self.links.bandwidth), streams.share)
+        self._crossed[crossed.values] = True
         shared = ~self.links.fatpipe[crossed.values]  # A fat pipe is only a bound.
         used, load = (crossed, load) if shared.all() else (crossed.where(shared), load[shared])
         first = self._define(used, load, streams.terms(model, self.links))

@@ -160,7 +160,7 @@ class Simulation:
             reason = self._footprints.variation.why_stalled(kernel.footprint[running[0]])
             step = self._ledger.describe(int(running[0]))
             raise SimulationError(f"{step} can never end: {reason}.")
-        return self._ledger.result(self.name)
+        return self._ledger.result(self.name, self._footprints.assumptions())
 
 
 def run(

@@ -11,7 +11,7 @@ from hetsim.arrays import Ints, Ragged, floats, groups, indices
 from hetsim.engine.kernel import Kernel
 from hetsim.errors import quoted
 from hetsim.platform.platform import Platform
-from hetsim.platform.profile import Property
+from hetsim.platform.profile import OF_HOSTS, Property
 from hetsim.traffic.streams import LinkState, Streams
 
 Key = tuple[Property, int]
@@ -123,14 +123,11 @@ class Variation:
         return f"the {key[0]} of {self._name(key)} stays at zero"
 
     def _name(self, key: Key) -> str:
-        kind, target = key
-        if _owner(kind) == "host":
-            return f"the host {quoted(self.platform.hosts[target])}"
-        return f"the link {quoted(self.platform.links[target].name)}"
+        return f"the {_owner(key[0])} {quoted(self.platform.profiled(*key))}"
 
 
 def _owner(kind: Property) -> str:
-    return "host" if kind in ("speed", "host state") else "link"
+    return "host" if kind in OF_HOSTS else "link"
 
 
 def _users(uses: Ragged, wanted: np.ndarray) -> list[tuple[int, Ints]]:

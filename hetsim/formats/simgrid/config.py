@@ -54,6 +54,7 @@ class Config:
         for prop in root.iterfind("config/prop"):
             with located(location(path, prop)):
                 self._read(prop, keys, location(path, prop))
+        self.given = {key: text for key, (text, _) in self.settings.items()}
         name, where = self.settings.get("network/model", (facts["defaults"]["network/model"], None))
         models = {_folded(model): model for model in facts["models"]}
         if _folded(name) not in models:

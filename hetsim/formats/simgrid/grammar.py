@@ -127,6 +127,12 @@ def _misplaced(child: Element, parent: Element) -> InputError:
     return InputError(f"unknown element {quoted(child.tag)} inside <{parent.tag}>", remedy)
 
 
+def root_routing(root: Element) -> str:
+    """Peers or cabinets directly under <platform> have no other zone to be a star in."""
+    tags = {child.tag for child in root}
+    return "Vivaldi" if "peer" in tags else "Cluster" if "cabinet" in tags else "Full"
+
+
 def keyword(element: Element, attribute: str, choices: Collection[str]) -> str:
     """The choice that an attribute names, in any letter case. The first is the default."""
     text = element.get(attribute, "").strip()

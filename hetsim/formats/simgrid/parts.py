@@ -21,7 +21,7 @@ TRACE_KINDS: dict[str, Property] = {
     "LATENCY": "latency",
 }
 _HOST_FILES: dict[str, Property] = {"speed_file": "speed", "state_file": "host state"}
-_LINK_FILES: dict[str, Property] = {
+LINK_FILES: dict[str, Property] = {
     "bandwidth_file": "bandwidth",
     "latency_file": "latency",
     "state_file": "link state",
@@ -82,7 +82,7 @@ class Parts:
         for half in ("_UP", "_DOWN") if policy == "SPLITDUPLEX" else ("",):
             name = element.get("id", "") + half
             self.add_named_link(Link(name, bandwidth, latency, policy == "FATPIPE"))
-        self._read_profiles(element, _LINK_FILES, range(first, len(self.links)))
+        self._read_profiles(element, LINK_FILES, range(first, len(self.links)))
 
     def add_named_link(self, link: Link) -> int:
         if link.name in self._link:

@@ -10,7 +10,7 @@ from hetsim.arrays import NONE, Floats, indices
 from hetsim.errors import InputError, located, quoted
 from hetsim.formats.simgrid.clusters import TOPOLOGIES, Clusters, radicals
 from hetsim.formats.simgrid.config import Config
-from hetsim.formats.simgrid.grammar import check_version, keyword, modernise
+from hetsim.formats.simgrid.grammar import check_version, keyword, modernise, root_routing
 from hetsim.formats.simgrid.parts import Parts
 from hetsim.formats.simgrid.routes import read_routes
 from hetsim.formats.xml import Element, location
@@ -59,10 +59,7 @@ class _Reader:
 
     def platform(self) -> Platform:
         parts = self.parts
-        # Peers or cabinets directly under <platform> have no zone to be a star in but this one.
-        tags = {child.tag for child in self.root}
-        routing = "Vivaldi" if "peer" in tags else "Cluster" if "cabinet" in tags else "Full"
-        outline = self._read_zone(_Draft(self.root, 0, routing))
+        outline = self._read_zone(_Draft(self.root, 0, root_routing(self.root)))
         if not parts.hosts:
             where = location(self.path, self.root)
             raise InputError("the platform has no hosts", "Add a <host> or a <cluster>.", where)
@@ -81,7 +78,7 @@ class _Reader:
             model=self.config.model,
             describe=lambda: Outline(self.path.name, "SimGrid platform", outline.parts),
             profiles=parts.profiles,
-            assumptions=self.config.assumptions,
+            assumptions=dict.fromkeys(self.config.assumptions, ()),
             files=parts.files,
         )
 

@@ -65,7 +65,7 @@ def _read(parts: Parts, zone: int, element: Element, ways: dict[tuple[int, int],
                 element.get(end) for end in (("src", "dst") if pair[0] == src else ("dst", "src"))
             )
             raise InputError(
-                f"the route from {quoted(a)} to {quoted(b)} differs from the one on line {old.line}",
+                f"the route from {quoted(a)} to {quoted(b)} differs from that on line {old.line}",
                 'Remove one, or mark one-way routes symmetrical="NO".',
             )
 

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PXD := $(shell find hetsim -name '*.pxd')
+
+.PHONY: demo test lint benchmark install clean
+
+demo: install
+	$(BIN)/hetsim run offload --plot timeline.png
+	@echo "The timeline is in timeline.png."
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: install
+	$(BIN)/python tests/benchmark/speed.py
+	$(BIN)/python tests/benchmark/scale.py
+
+# pip leaves an editable install without byte code, which costs a third of a short run.
+install: .venv/installed
+	@$(BIN)/python -m compileall -q hetsim
+
+.venv/installed: pyproject.toml setup.py $(PXD) $(PXD:.pxd=.py)
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+clean:
+	rm -rf .venv build dist *.egg-info
+	find hetsim -name '*.so' -delete

@@ -1,0 +1,55 @@
+"""Time `hetsim run` beside SimGrid's C++ engine, whole process against whole process.
+
+A workload counts only if the end times agree. All six take about six minutes, nearly all of it
+SimGrid's; name a few to go faster.
+"""
+
+import argparse
+import math
+import random
+import sys
+import tempfile
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from measuring import HETSIM, build_simgrid, cost, ends, make_workloads, simgrid_cost
+
+CHAOTIC = {"node": 300}  # Rounding grows along its long chains, so only the first rows compare.
+
+
+def agree(ours, theirs, rows):
+    # SimGrid merges events less than 1 ns apart, which moves a few ends by more than rounding.
+    errors = [abs(ours.get(flow, math.inf) / end - 1) for flow, end in list(theirs.items())[:rows]]
+    same_length = math.isclose(max(ours.values()), max(theirs.values()), rel_tol=0.01)
+    return same_length and median(errors) < 1e-5 and max(errors) < 0.01
+
+
+def ratio(folder, driver):
+    theirs = simgrid_cost(driver, folder)
+    command = [*HETSIM, "run", folder / "scenario.yaml", "--csv", folder / "ours.csv"]
+    ours = cost(command, folder / "stdout", runs=3)
+    right = agree(ends(folder / "ours.csv"), ends(folder / "Full.csv"), CHAOTIC.get(folder.name))
+    verdict = f"{theirs.seconds / ours.seconds:5.1f}x" if right else "END TIMES DIFFER"
+    print(f"{folder.name:11} SimGrid {theirs}   hetsim {ours}   {verdict}", flush=True)
+    return theirs.seconds / ours.seconds if right else 1e-9
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--mean", type=float, default=0.0, help="geometric mean to reach")
+    parser.add_argument("--worst", type=float, default=1.0, help="ratio for each to reach")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        driver, work = build_simgrid(Path(scratch)), Path(scratch, "work")
+        make_workloads(work, args.names, args.seed, args.scale)
+        ratios = [ratio(folder, driver) for folder in sorted(work.iterdir())]
+    mean, worst = geometric_mean(ratios), min(ratios)
+    print(f"seed {args.seed}: {mean:.1f}x SimGrid (geometric mean), worst {worst:.1f}x")
+    return 0 if mean >= args.mean and worst >= args.worst else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

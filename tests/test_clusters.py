@@ -1,0 +1,150 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import hetsim
+from build import ends, names, transfer
+
+GB = 1e9
+NIC = 0.975 * 50 * GB
+KINDS = ["leaf-spine", "fat-tree", "dragonfly"]
+
+
+def h100(nodes, **options):
+    return hetsim.load_platform("h100-nvswitch-8", nodes=nodes, **options)
+
+
+def shifted(cluster, by):
+    """The rate of the slowest GPU when each sends to the one so many ranks on."""
+    gpus = cluster.gpus
+    steps = (transfer(gpu, gpus[(rank + by) % len(gpus)], 1e12) for rank, gpu in enumerate(gpus))
+    return pytest.approx(1e12 / max(ends(cluster, *steps)), rel=1e-5)
+
+
+def test_names():
+    cluster = h100(6)
+    assert cluster.gpus[43] == "node5/gpu3"
+    assert cluster.route("node5/cpu0", "node5/gpu3").kind == "PHB"
+    assert cluster.route("node5/cpu0", "node0/gpu3").kind == "NET"
+    assert h100(1).gpus[0] == "node0/gpu0"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("ratio", [1, 2, "3:1"])
+def test_oversubscription_divides_the_bisection(kind, ratio):
+    cluster = h100(16, fabric={"kind": kind, "oversubscription": ratio})
+    assert shifted(cluster, 64) == NIC / int(str(ratio)[0])
+
+
+def test_traffic_inside_a_leaf_or_a_pod_stays_there():
+    tree = {
+        "kind": "fat-tree",
+        "nodes_per_leaf": 2,
+        "leaves_per_pod": 2,
+        "core_oversubscription": 4,
+    }
+    cluster = h100(8, fabric=tree)
+    crossed = [
+        {link.kind for link in cluster.route("node0/gpu0", f"node{n}/gpu0").links}
+        for n in (1, 2, 4)
+    ]
+    assert [kinds & {"leaf", "pod"} for kinds in crossed] == [set(), {"leaf"}, {"leaf", "pod"}]
+    assert shifted(cluster, 32) == NIC / 4
+
+
+def test_pxn_keeps_traffic_on_its_rail():
+    rails = {"kind": "rail-optimized", "oversubscription": 4}
+    assert shifted(h100(4, fabric=rails), 8) == NIC
+    assert shifted(h100(4, fabric=rails), 9) == NIC
+    assert shifted(h100(4, fabric=rails, pxn=False), 9) == NIC / 4
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_ecmp_is_seeded_and_never_beats_spraying(kind):
+    def rate(seed):
+        return shifted(
+            h100(16, fabric={"kind": kind, "routing": "ecmp", "seed": seed}), 64
+        ).expected
+
+    rates = [rate(seed) for seed in range(8)]
+    assert rates == [rate(seed) for seed in range(8)]
+    assert len({round(value / GB) for value in rates}) > 1
+    assert max(rates) < 0.6 * NIC
+
+
+@pytest.mark.parametrize("kind", ["non-blocking", "rail", *KINDS])
+@pytest.mark.parametrize("routing", ["spray", "ecmp"])
+def test_routes_in_bulk_equal_routes_one_by_one(kind, routing):
+    groups = [
+        {"node": "mi300a-4", "nodes": 5},
+        {"node": "gb200-nvl72-4", "nodes": 6, "nvlink_domain": 2},
+    ]
+    cluster = hetsim.load_platform({"groups": groups, "fabric": {"kind": kind, "routing": routing}})
+    src, dst = np.random.default_rng(0).integers(len(cluster.hosts), size=(2, 150))
+    routes = cluster.routes(src, dst).links
+    for row, (a, b) in enumerate(zip(src, dst, strict=True)):
+        found = cluster.route(cluster.hosts[a], cluster.hosts[b])
+        assert [cluster.links[index].name for index in routes[row]] == names(found)
+        assert found.links[0].name.split("/")[0] == cluster.hosts[a].split("/")[0]
+        assert found.links[-1].name.split("/")[0] == cluster.hosts[b].split("/")[0]
+    assert len(set(cluster.links.names())) == len(cluster.links)
+
+
+@pytest.mark.parametrize(
+    ("nics", "rate"), [("8x200Gbps", NIC / 2), ("32x100G", NIC), ("8x800Gbps", 54.4 * GB)]
+)
+def test_ports_share_their_slot(nics, rate):
+    assert shifted(h100(2, nics=nics), 8) == rate
+
+
+@pytest.mark.parametrize(
+    "node", ["h100-nvswitch-8", "a100-nvswitch-8", "a100-mesh-4", "mi300x-8", "mi300a-4"]
+)
+@pytest.mark.parametrize("ports", [1, 2, 4])
+def test_gpus_share_fewer_ports_evenly(node, ports):
+    cluster = hetsim.load_platform(node, nodes=2, nics=f"{ports}x100Gbps")
+    half = len(cluster.gpus) // 2
+    routes = map(cluster.route, cluster.gpus[:half], cluster.gpus[half:])
+    users = Counter(name for route in routes for name in names(route) if name.endswith("-in"))
+    assert list(users.values()) == [half // ports] * ports
+
+
+def test_nvlink_domains_span_nodes():
+    cluster = hetsim.load_platform("gb200-nvl72-4", nodes=36)
+    inside, outside = (cluster.route("node0/gpu0", f"node{n}/gpu1") for n in (17, 18))
+    assert (inside.kind, outside.kind) == ("NVL", "NET")
+    assert inside.bandwidth == cluster.route("node0/gpu0", "node0/gpu1").bandwidth
+
+
+def test_groups_of_different_nodes():
+    groups = [{"node": "h100-nvswitch-8", "nodes": 2}, {"node": "a100-mesh-4", "nics": "4x100Gbps"}]
+    cluster = hetsim.load_platform({"groups": groups, "nics": "8x200Gbps", "network": "RoCE"})
+    assert (len(cluster.gpus), cluster.gpus[-1]) == (20, "node2/gpu3")
+    assert (
+        cluster.route("node0/gpu7", "node1/gpu7").bandwidth
+        == 2 * cluster.route("node0/gpu7", "node2/gpu0").bandwidth
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"nodes": 0}, "nodes cannot be '0'"),
+        ({"nodes": 10**9}, "nodes cannot be"),
+        ({"nodes": 2, "nics": "fast"}, "bad nics"),
+        ({"nodes": 2, "network": "slingshoot"}, "Did you mean 'slingshot'"),
+        ({"nodes": 2, "fabric": {"kind": "leafspine"}}, "Did you mean 'leaf-spine'"),
+        ({"nodes": 2, "fabric": {"oversubscribed": 2}}, "Did you mean 'oversubscription'"),
+        (
+            {"nodes": 2, "fabric": {"kind": "non-blocking", "oversubscription": 2}},
+            "has no oversubscription",
+        ),
+        ({"fabric": "fat-tree"}, "single node has no fabric"),
+        ({"nodes": 2, "nvlink_domain": 2}, "no NVSwitch"),
+        ({"sockets": [[0], [1]]}, "each of the NUMA domains"),
+    ],
+)
+def test_mistakes(options, message):
+    with pytest.raises(hetsim.InputError, match=message):
+        hetsim.load_platform("mi300a-4", **options)
