@@ -23,7 +23,7 @@ def _run() -> None:
     from hetsim.reports.text import printable
 
     if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="hetsim")
     except HetsimError as error:

@@ -85,6 +85,12 @@ def test_tables_as_people_save_them(run, form):
     }
 
 
+def test_no_row_is_lost_to_a_hash_or_an_open_quote(run):
+    assert list(times(run("- flows: t.csv", "id,src,dst,size\n#1,a,b,1\n# 2,a,b,1\n"))) == ["#1"]
+    with pytest.raises(hetsim.InputError, match=r"t.csv:2: broken CSV"):
+        run("- flows: t.csv", 'id,src,dst,size,note\nx,a,b,1,"oops\ny,a,b,1,\n')
+
+
 def test_nothing_to_do(run):
     assert run("- flows: t.csv", "id,src,dst,size,at,after\n").makespan == len(run("  []")) == 0
 

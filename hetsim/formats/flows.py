@@ -51,14 +51,15 @@ class FlowTable:
             pyarrow.csv.ParseOptions(delimiter=self.delimiter),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
-                include_columns=[name for name in names if name in COLUMNS],
-                null_values=["", " "],
+                null_values=["", *(" " * n for n in range(1, 9))],
                 strings_can_be_null=True,
             ),
         )
-        if pc.any(pc.starts_with(table[0], "#")).as_py():
+        # Arrow takes a comment for a row, and lets an open quote swallow the rows below it.
+        swallowed = any("\n" in str(chunk[-1]) for chunk in table[-1].chunks if len(chunk))
+        if swallowed or pc.any(pc.starts_with(table[0], "#")).as_py():
             raise pa.ArrowInvalid
-        return table
+        return table.select([name for name in names if name in COLUMNS])
 
     def _read_irregular(self) -> pa.Table:
         """Tables typed by hand leave out trailing cells and have comments."""
@@ -78,7 +79,7 @@ class FlowTable:
         try:
             for row in reader:
                 cells = [cell.strip() for cell in row] + [""] * (width - len(row))
-                if any(cells[i] for i in kept) and not cells[0].startswith("#"):
+                if any(cells[i] for i in kept) and not _is_comment(cells):
                     if any(cells[width:]):
                         cause = f"the row has {len(row)} cells and the header {width}"
                         remedy = "Separate the ids in `after` by spaces, and group no digits."
@@ -147,6 +148,11 @@ class FlowTable:
         if not pc.all(named := pc.not_equal(names, "")).as_py():
             rows, names = rows.filter(named), names.filter(named)
         return rows.to_numpy(), names
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """An id may begin with #, as in #12."""
+    return cells[0].startswith("# ") or (cells[0].startswith("#") and not any(cells[1:]))
 
 
 def _distinct(column: pa.ChunkedArray) -> tuple[list[str], Ints]:

@@ -25,7 +25,7 @@ def parse_profile(text: str, first_line: Location, period: float = 0.0) -> Profi
     dates: list[float] = []
     values: list[float] = []
     loop_after = None
-    for number, line in enumerate(text.split("\n"), first_line.line or 1):
+    for number, line in enumerate(text.splitlines(), first_line.line or 1):
         words = line.split()
         if not words or words[0][0] in "#%":
             continue
