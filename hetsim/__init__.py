@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from hetsim.errors import SimulationError as SimulationError
     from hetsim.exporting import export_platform as export_platform
     from hetsim.loading import load_platform as load_platform
+    from hetsim.measurement.calibrating import calibrate as calibrate
+    from hetsim.measurement.perf import perf as perf
     from hetsim.platform.links import Link as Link
     from hetsim.platform.platform import Platform as Platform
     from hetsim.platform.platform import Route as Route
@@ -20,17 +22,21 @@ if TYPE_CHECKING:
     from hetsim.scenario.scenario import load_scenario as load_scenario
     from hetsim.simulation.simulation import Simulation as Simulation
     from hetsim.simulation.simulation import run as run
+    from hetsim.sweep import Sweep as Sweep
 
 # Imported on first use, so that each command pays only for what it needs.
 _HOMES = {
     "errors": ("HetsimError", "InputError", "SimulationError"),
     "exporting": ("export_platform",),
     "loading": ("load_platform",),
+    "measurement.calibrating": ("calibrate",),
+    "measurement.perf": ("perf",),
     "platform.links": ("Link",),
     "platform.platform": ("Platform", "Route"),
     "result": ("Result", "Step"),
     "scenario.scenario": ("Scenario", "load_scenario"),
     "simulation.simulation": ("Simulation", "run"),
+    "sweep": ("Sweep",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

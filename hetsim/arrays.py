@@ -80,6 +80,11 @@ class Ragged:
         return cls(offsets_of(present.sum(axis=0)), matrix.T[present.T])
 
     @classmethod
+    def stack(cls, parts: Sequence["Ragged"]) -> Self:
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(offsets_of(lengths), np.concatenate([part.values for part in parts]))
+
+    @classmethod
     def interleave(cls, rows: int, parts: Sequence[tuple[Ints, "Ragged"]]) -> Self:
         """Append each part's rows, in turn, to the rows at its (distinct) positions."""
         lengths = np.zeros(rows, np.int64)

@@ -1,20 +1,23 @@
 """Public files, where they lie beside the checkout."""
 
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import hetsim
 from build import collective, ends, names, transfer
+from hetsim.formats.perf_logs import read_log
 from hetsim.reports.inspection import inspection
 
 
-@pytest.mark.parametrize("check", ["against_simgrid", "against_rccl"])
+@pytest.mark.parametrize("check", ["against_simgrid", "against_rccl", "against_hardware"])
 def test_checks(shared, check):
-    done = subprocess.run(
-        [sys.executable, shared / f"checks/{check}.py"], capture_output=True, text=True
-    )
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    command = [sys.executable, shared / f"checks/{check}.py"]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -61,3 +64,16 @@ def test_mi300a(shared):
     node = hetsim.load_platform(shared / "corpus/founding/mi300a-4x.xml")
     assert {link.physical for link in node.links if link.kind == "nic"} == {25e9}
     assert "would be 25,000 GB/s" in inspection(node)
+    (row,) = hetsim.perf("all_reduce", node, ["1G"]).rows
+    assert row.busbw == pytest.approx(250e9, rel=0.1)
+
+
+def test_real_logs(shared):
+    logs = shared / "corpus/collectives/logs"
+    assert [len(read_log(path)) for path in sorted(logs.glob("*.log"))] == [1, 1, 1, 5, 5, 1]
+    assert hetsim.perf("all_reduce", "a100-nvswitch-8", logs=logs / "a100-2x8-slow.log").findings
+    assert not hetsim.perf(
+        "all_reduce", "a100-nvswitch-8", logs=logs / "a100-1x8-all_reduce.log"
+    ).findings
+    fit = hetsim.calibrate("a100-nvswitch-8", logs.glob("a100-1x8-*.log"))
+    assert fit.after < 0.05 < fit.before

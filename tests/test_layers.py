@@ -17,5 +17,7 @@ def test_imports_point_one_way():
             if isinstance(node, ast.ImportFrom) and own in layer:
                 for alias in node.names:
                     package, other, *_ = f"{node.module}.{alias.name}".split(".")
-                    assert package != "hetsim" or layer[other] <= layer[own], f"{path} imports {other}"
+                    assert package != "hetsim" or layer[other] <= layer[own], (
+                        f"{path} imports {other}"
+                    )
         assert own in layer or own.startswith("__")

@@ -2,23 +2,30 @@
 
 import numpy as np
 
-from hetsim.arrays import Floats, Ints
-from hetsim.collectives.plan import Op, Plan
-from hetsim.platform.platform import Platform
-from hetsim.traffic.streams import Streams
+from hetsim.collectives.algorithm import Algorithm
+from hetsim.collectives.communicator import Stage
+from hetsim.collectives.program import Piece, Program
 
 
-def dissemination(platform: Platform, op: Op, ranks: Ints) -> Plan:
+class Dissemination(Algorithm):
     """In round k each rank sends an empty message 2^k ranks on, for ⌈log₂ n⌉ rounds."""
-    shifts = [2**k for k in range((len(ranks) - 1).bit_length())]
 
-    def chain(latency: Floats) -> Floats:
-        ready = np.zeros(len(ranks))
-        for shift, sent in zip(shifts, latency.reshape(len(shifts), -1), strict=True):
-            ready = np.maximum(ready, np.roll(ready + sent, shift))
-        return ready.max(keepdims=True)
+    name = "dissemination"
+    ops = ("barrier",)
 
-    src = np.tile(ranks, len(shifts))
-    dst = np.concatenate([np.roll(ranks, -shift) for shift in shifts])
-    streams = Streams.between(platform, src, dst, np.array([0, len(src)]), chain=chain)
-    return Plan("dissemination", streams, 0.0, 0.0)
+    def _shifts(self) -> list[int]:
+        return [2**k for k in range((self.ranks - 1).bit_length())]
+
+    def fold(self) -> list[Stage]:
+        ranks = np.arange(self.ranks)[None]
+        return [self.comm.stage(ranks, (ranks + s) % self.ranks, 1.0, 1.0) for s in self._shifts()]
+
+    def expand(self) -> Program:
+        program, n = Program(), self.ranks
+        for shift in self._shifts():
+            for rank in range(n):
+                heard = [
+                    Piece((rank - back) % n, 0, 1 / n) for back in range(min(shift, n - shift))
+                ]
+                program.send(rank, (rank + shift) % n, heard)
+        return program

@@ -1,35 +1,108 @@
-"""Rings and chains: each rank passes pieces on to the next as they arrive."""
+"""Rings: each rank passes pieces on to the next as they arrive."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from hetsim.arrays import Floats, Ints
-from hetsim.collectives.plan import Op, Plan
-from hetsim.platform.platform import Platform
-from hetsim.traffic.streams import Streams
+from hetsim.collectives.algorithm import Algorithm
+from hetsim.collectives.communicator import Communicator, Stage
+from hetsim.collectives.program import Piece, Program
 
 
-def ring(platform: Platform, op: Op, ranks: Ints) -> Plan:
-    """All-gather and reduce-scatter take n − 1 steps of S/n on every edge; all-reduce takes both.
-
-    The latency is that of the slowest run of so many consecutive edges. Reducing takes no time.
-    (Patarasuk and Yuan, 2009.)
-    """
-    n = len(ranks)
-    laps = 2 if op == "all_reduce" else 1
-
-    def chain(edge: Floats) -> Floats:
-        skipped = edge + np.roll(edge, 1) if laps == 2 else edge
-        return np.array([laps * edge.sum() - skipped.min()])
-
-    streams = Streams.between(platform, ranks, np.roll(ranks, -1), np.array([0, n]), chain=chain)
-    return Plan("ring", streams, laps * (n - 1) / n, 1 / n)
-
-
-def chain(platform: Platform, op: Op, ranks: Ints) -> Plan:
-    """Broadcast and reduce pipe all of S along the ring, from or to its first rank."""
-    order = ranks if op == "broadcast" else np.roll(ranks, -1)
-    offsets = np.array([0, len(ranks) - 1])
-    streams = Streams.between(
-        platform, order[:-1], order[1:], offsets, chain=lambda edge: edge.sum(keepdims=True)
+def ring_stage(
+    comm: Communicator,
+    order: Ints,
+    share: Floats,
+    messages: Floats,
+    laps: int,
+    lane: Ints | int = 0,
+) -> Stage:
+    """A ring for each row of `order`. A lap is n − 1 steps, each of 1/n of its share on every edge."""
+    n = order.shape[1]
+    steps = laps * (n - 1) / n
+    following = np.roll(order, -1, axis=1)
+    return comm.stage(
+        order, following, steps * share[:, None], share.max() / n, steps, lane, messages[:, None]
     )
-    return Plan("chain", streams, 1.0, 1.0)
+
+
+def ring_lap(
+    program: Program,
+    order: Sequence[int],
+    pieces: Callable[[int], list[Piece]],
+    reducing: bool,
+    channel: Hashable,
+    weight: float,
+    lane: Sequence[int] | None = None,
+) -> None:
+    """Each rank's pieces go round from it, or, when reducing, round to it."""
+    n = len(order)
+    for step in range(n - 1):
+        for i, rank in enumerate(order):
+            owned = pieces(order[(i - step - reducing) % n])
+            program.send(
+                rank, order[(i + 1) % n], owned, reducing, channel, lane[i] if lane else 0, weight
+            )
+
+
+class Ring(Algorithm):
+    """All-gather and reduce-scatter take one lap, and all-reduce one of each (Patarasuk and Yuan,
+    2009). Broadcast and reduce pipe everything along the ring, from or to the root.
+    """
+
+    name = "ring"
+    ops = ("all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce")
+
+    @cached_property
+    def _rings(self) -> tuple[Ints, Ints]:
+        """Each channel's order, and the lane of the edge out of each of its ranks."""
+        channels, island = self.team.channels, self.comm.island
+        order = channels.order
+        if channels.cross_rail:  # Reversing every other island makes the ends meet on one rail.
+            place, own = np.arange(self.ranks), island[order[0]]
+            mirrored = channels.starts[own] + channels.starts[own + 1] - 1 - place
+            order = order[:, np.where(own % 2, mirrored, place)]
+        if self.op in ("broadcast", "reduce"):
+            first = (order == 0).argmax(axis=1) + (self.op == "reduce")
+            order = np.take_along_axis(
+                order, (first[:, None] + np.arange(self.ranks)) % self.ranks, 1
+            )
+        return order, np.take_along_axis(channels.lane, island[np.roll(order, -1, axis=1)], 1)
+
+    def fold(self) -> list[Stage]:
+        channels, (order, lane) = self.team.channels, self._rings
+        if self.op in ("broadcast", "reduce"):
+            share, messages = channels.share[:, None], channels.messages[:, None]
+            return [
+                self.comm.stage(
+                    order[:, :-1], order[:, 1:], share, share.max(), 1.0, lane[:, :-1], messages
+                )
+            ]
+        laps = 2 if self.op == "all_reduce" else 1
+        return [ring_stage(self.comm, order, channels.share, channels.messages, laps, lane)]
+
+    def expand(self) -> Program:
+        channels, chained = self.team.channels, self.op in ("broadcast", "reduce")
+        program = Program(pipelined=chained)
+        for c, (order, lane) in enumerate(
+            zip(*(rows.tolist() for rows in self._rings), strict=True)
+        ):
+            share, weight = channels.share[c], channels.messages[c]
+            if chained:
+                for i in range(self.ranks - 1):
+                    whole = [Piece(0, c, share)]
+                    program.send(
+                        order[i], order[i + 1], whole, self.op == "reduce", c, lane[i], weight
+                    )
+                continue
+
+            def pieces(rank: int, c: int = c) -> list[Piece]:
+                return [Piece(rank, c, channels.share[c] / self.ranks)]
+
+            if self.op != "all_gather":
+                ring_lap(program, order, pieces, True, c, weight, lane)
+            if self.op != "reduce_scatter":
+                ring_lap(program, order, pieces, False, c, weight, lane)
+        return program

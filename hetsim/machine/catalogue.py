@@ -39,6 +39,10 @@ class GpuModel:
         return self.generation.startswith(("cdna", "vega"))
 
     @property
+    def has_nvls(self) -> bool:
+        return self.generation in ("hopper", "blackwell")
+
+    @property
     def is_apu(self) -> bool:
         """Whether it shares a package and its memory with a CPU."""
         return self.generation.endswith("apu")

@@ -101,6 +101,15 @@ class Group:
         links = self.router.routes(src, dst).links
         return Ragged(links.offsets, links.values + np.repeat(self.links_of(node), links.lengths))
 
+    def way_out(self, node: Ints, host: Ints, nic: Ints) -> Ragged:
+        return self.inside(node, host, len(self.node.hosts) + nic)
+
+    def way_in(self, node: Ints, nic: Ints, host: Ints) -> Ragged:
+        return self.inside(node, len(self.node.hosts) + nic, host)
+
+    def port(self, node: Ints, nic: Ints) -> Ints:
+        return self.first_port + node * len(self.node.nics) + nic
+
     def links_of(self, node: Ints) -> Ints:
         return indices(self.first_link + node * len(self.node.links))
 
@@ -126,7 +135,6 @@ class ClusterRouter(Router):
             first_node += count
             first_host += count * len(node.hosts)
             first_port += count * len(speeds)
-        self.hosts = first_host
         self._first_hosts = offsets_of([g.count * len(g.node.hosts) for g in self.groups])
         ports = Ports(*(np.concatenate(column) for column in zip(*columns, strict=True)))
         self.fabric = Fabric(fabric, ports, network, links) if first_port else None
@@ -169,15 +177,11 @@ class ClusterRouter(Router):
         (node_a, host_a), (node_b, host_b) = a.place(src), b.place(dst)
         nic_b = b.router.nearest_nic(host_b, lane)
         nic_a = a.router.sending_nic(host_a, nic_b, lane)
-        crossings = fabric.crossings(
-            a.first_port + node_a * len(a.node.nics) + nic_a,
-            b.first_port + node_b * len(b.node.nics) + nic_b,
-            (lane.astype(np.int64) * self.hosts + src) * self.hosts + dst,
-        )
+        crossings = fabric.crossings(a.port(node_a, nic_a), b.port(node_b, nic_b))
         return [
-            a.inside(node_a, host_a, len(a.node.hosts) + nic_a),
+            a.way_out(node_a, host_a, nic_a),
             *([Ragged.from_columns(crossings)] if crossings else []),
-            b.inside(node_b, len(b.node.hosts) + nic_b, host_b),
+            b.way_in(node_b, nic_b, host_b),
         ]
 
     def kind(self, src: int, dst: int) -> str:

@@ -118,9 +118,30 @@ class Fabric:
         self.global_links = self.links.repeat(pattern, count * (count - 1), rename)
         return f"{counted(count, 'group')} of {counted(int(members[0]), 'NIC')} at {ratio:g}:1"
 
-    def crossings(self, src: Ints, dst: Ints, flow: Ints) -> list[Ints]:
-        """The links between pairs of ports, a column per step. ECMP hashes `flow`."""
-        choice = _hash(flow, self.spec.seed) if self.spec.routing == "ecmp" else np.zeros_like(src)
+    def exchange(self, senders: Ints, receivers: Ints) -> Ints:
+        """How many messages cross each link if all on one rail and in different islands talk.
+
+        The rows of each argument are rails, islands and ports.
+        """
+        crossed = np.zeros(len(self.links) + 1)  # The last cell takes NONE.
+        if not self.tiers and self.global_links == NONE:
+            return crossed[:0].astype(int)
+        for rail in np.unique(receivers[0]):
+            (_, island, port), count = np.unique(
+                senders[:, senders[0] == rail], axis=1, return_counts=True
+            )
+            _, to_island, to_port = receivers[:, receivers[0] == rail]
+            for rows in np.array_split(np.arange(len(port)), len(port) * len(to_port) // 2**20 + 1):
+                messages = (count[rows, None] * (island[rows, None] != to_island)).ravel()
+                for links in self.crossings(port[rows, None], to_port[None]):
+                    crossed += np.bincount(links.ravel() % len(crossed), messages, len(crossed))
+        return crossed[:-1].astype(int)
+
+    def crossings(self, src: Ints, dst: Ints) -> list[Ints]:
+        """The links between pairs of ports, an array per step. ECMP hashes the pair."""
+        choice = np.zeros(1, int)
+        if self.spec.routing == "ecmp":
+            choice = _hash(src.astype(np.int64) * len(self.ports.node) + dst, self.spec.seed)
         if self.global_links != NONE:
             a, b = self.group[src], self.group[dst]
             pair = a * (self.groups - 1) + b - (b > a)

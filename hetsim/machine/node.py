@@ -15,9 +15,10 @@ from hetsim.platform.platform import Host
 
 class Node:
     def __init__(self, topology: Topology, spec: NodeSpec, network: Network) -> None:
-        self.topology, self.spec = topology, spec
+        self.topology, self.spec, self.network = topology, spec, network
         self.slots = {pci.gpu: pci for pci in topology.having("gpu") if pci.gpu}
         self.models = {gpu: self._model(gpu) for gpu in topology.gpus()}
+        self.model = min(self.models.values(), key=lambda model: model.link.achieved)
         self.wiring = wiring = Wiring(topology, self.models, spec, network)
         self.links = wiring.links
         self.pxn = wiring.graph.nccl if spec.pxn is None else spec.pxn

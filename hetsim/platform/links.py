@@ -48,6 +48,7 @@ class Links:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self._count = 0
+        self._of_kind: dict[tuple[str, ...], Flags] = {}
 
     def add(self, link: Link) -> int:
         if not self.blocks or self.blocks[-1].rename:
@@ -86,6 +87,11 @@ class Links:
                 for link in block.pattern:
                     yield block.rename(repeat, link.name) if block.rename else link.name
 
+    def of_kind(self, *kinds: str) -> Flags:
+        if kinds not in self._of_kind:
+            self._of_kind[kinds] = self._column(lambda link: link.kind in kinds, bool)
+        return self._of_kind[kinds]
+
     def kinds(self, chosen: Flags) -> set[str]:
         """The kinds of the chosen links."""
         kinds = set()
@@ -97,19 +103,19 @@ class Links:
     # The columns are first read after the last link has been added.
     @cached_property
     def bandwidth(self) -> Floats:
-        return self._column("bandwidth", float)
+        return self._column(lambda link: link.bandwidth, float)
 
     @cached_property
     def latency(self) -> Floats:
-        return self._column("latency", float)
+        return self._column(lambda link: link.latency, float)
 
     @cached_property
     def fatpipe(self) -> Flags:
-        return self._column("fatpipe", bool)
+        return self._column(lambda link: link.fatpipe, bool)
 
-    def _column(self, field: str, dtype: type) -> NDArray[Any]:
+    def _column(self, field: Callable[[Link], object], dtype: type) -> NDArray[Any]:
         column: NDArray[Any] = np.empty(len(self), dtype)
         for block in self.blocks:
-            block.of(column)[:] = [getattr(link, field) for link in block.pattern]
+            block.of(column)[:] = [field(link) for link in block.pattern]
         column.flags.writeable = False
         return column

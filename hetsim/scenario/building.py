@@ -8,6 +8,7 @@ import numpy as np
 
 from hetsim import files
 from hetsim.arrays import Ints, indices
+from hetsim.collectives.ops import Call
 from hetsim.errors import InputError, ItemError, Location
 from hetsim.formats.document import Document
 from hetsim.platform.platform import Platform
@@ -15,7 +16,7 @@ from hetsim.scenario.dependencies import UnknownStepError, check_acyclic, resolv
 from hetsim.scenario.names import Names
 from hetsim.scenario.resolving import Resolver
 from hetsim.scenario.spec import StepSpec
-from hetsim.scenario.steps import FLOWS, TRANSFER, Call, Columns, Row, Steps
+from hetsim.scenario.steps import FLOWS, TRANSFER, Columns, Row, Steps
 from hetsim.schema import Key
 
 
@@ -24,8 +25,8 @@ class StepsBuilder:
 
     def __init__(self, platform: Platform, document: Document) -> None:
         self.platform, self.document = platform, document
-        self.resolver = Resolver(platform)
-        self.files: list[Path] = []
+        self.resolver = Resolver(platform, document.folder)
+        self.files = self.resolver.files
         self.count = 0
         self.parts: list[Columns] = []
         self.origins: list[tuple[int, Callable[[int, Key], Location | None]]] = []

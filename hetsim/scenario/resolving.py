@@ -3,21 +3,27 @@
 import math
 import re
 from fnmatch import translate
+from pathlib import Path
 
+import numpy as np
+
+from hetsim import files
 from hetsim.arrays import NONE
-from hetsim.collectives.plan import ROOTED
+from hetsim.collectives.ops import ROOTED, Call, algorithm_named
+from hetsim.collectives.program import Program
 from hetsim.errors import InputError, ItemError, quoted, suggestion
 from hetsim.platform.platform import Platform
 from hetsim.scenario.spec import Collective, Compute, Transfer
-from hetsim.scenario.steps import COMPUTE, KINDS, TRANSFER, Call, Row
-from hetsim.schema import Key, Locator
+from hetsim.scenario.steps import COMPUTE, KINDS, TRANSFER, Row
+from hetsim.schema import Key, Locator, under
 
 
 class Resolver:
     """`locate` is asked only when something is wrong, with the key inside the step."""
 
-    def __init__(self, platform: Platform) -> None:
-        self.platform = platform
+    def __init__(self, platform: Platform, folder: Path = Path()) -> None:
+        self.platform, self.folder = platform, folder
+        self.files: list[Path] = []
         self._calls: dict[tuple[object, ...], Call] = {}
 
     def _host(self, name: str, key: Key, locate: Locator) -> int:
@@ -42,20 +48,44 @@ class Resolver:
         return Row(COMPUTE, host, NONE, seconds, at)
 
     def collective(self, step: Collective, at: float, locate: Locator) -> tuple[Row, Call]:
-        key = step.op, step.ranks, step.root
+        size = 0.0 if step.op == "barrier" else step.size or 0.0
+        if step.sizes:
+            size = max(map(sum, step.sizes))
+        key = step.op, step.ranks, step.root, step.algorithm, step.protocol, step.expand, step.sizes
         if key not in self._calls:
-            ranks = self._ranks(step.ranks, locate)
-            if step.root is not None:
-                root = self._host(step.root, ("collective", "root"), locate)
-                if root not in ranks:
-                    cause = f"the root {quoted(step.root)} is not one of the ranks"
-                    raise InputError(cause, "Add it to them.", locate(("collective", "root")))
-                ranks = ranks[ranks.index(root) :] + ranks[: ranks.index(root)]
-            self._calls[key] = Call(step.op, tuple(ranks))
+            self._calls[key] = self._call(step, size, locate)
         call = self._calls[key]
         root = call.ranks[0] if step.op in ROOTED else NONE
-        size = 0.0 if step.op == "barrier" else step.size or 0.0
         return Row(KINDS.index(step.op), root, NONE, size, at), call
+
+    def _call(self, step: Collective, size: float, locate: Locator) -> Call:
+        ranks = self._ranks(step.ranks, locate)
+        first = 0
+        if step.root is not None:
+            root = self._host(step.root, ("collective", "root"), locate)
+            if root not in ranks:
+                cause = f"the root {quoted(step.root)} is not one of the ranks"
+                raise InputError(cause, "Add it to them.", locate(("collective", "root")))
+            first = ranks.index(root)
+        shares = None
+        if step.sizes is not None:
+            if {len(step.sizes), *map(len, step.sizes)} != {len(ranks)}:
+                cause = f"sizes needs {len(ranks)} rows of {len(ranks)}: from each rank to each"
+                raise InputError(cause, "", locate(("collective", "sizes")))
+            shares = np.array(step.sizes) / (size or 1)
+        algorithm: str | Program | None = step.algorithm
+        if step.algorithm and step.algorithm.lower().endswith(".xml"):
+            from hetsim.formats.msccl import read_program
+
+            with under(locate, ("collective", "algorithm")):
+                if first or shares is not None:
+                    raise InputError("an MSCCL file fixes its own root and sizes", "Remove them.")
+                self.files.append(files.find("MSCCL", step.algorithm, self.folder))
+                algorithm = read_program(self.files[-1], step.op, len(ranks))
+        elif step.algorithm:
+            algorithm = algorithm_named(step.algorithm)
+        rotated = (*ranks[first:], *ranks[:first])
+        return Call(step.op, rotated, algorithm, step.protocol, step.expand, shares)
 
     def _ranks(self, names: tuple[str, ...] | None, locate: Locator) -> list[int]:
         platform = self.platform

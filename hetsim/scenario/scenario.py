@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hetsim import files
 from hetsim.errors import InputError, Location
@@ -14,7 +14,10 @@ from hetsim.platform.platform import Platform
 from hetsim.scenario.building import StepsBuilder
 from hetsim.scenario.spec import ScenarioSpec
 from hetsim.scenario.steps import Steps
-from hetsim.schema import validate
+from hetsim.schema import under, validate
+
+if TYPE_CHECKING:
+    from hetsim.collectives.calibration import Calibration
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -25,6 +28,7 @@ class Scenario:
     platform: Platform
     steps: Steps
     files: tuple[Path, ...]
+    calibration: "Calibration | None" = None
 
 
 def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = None) -> Scenario:
@@ -40,7 +44,15 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
         builder.add(position, step)
     name = document.path.name if document.path else "scenario"
     own = [document.path] if document.path else []
-    return Scenario(name, platform, builder.steps(), (*own, *platform.files, *builder.files))
+    calibration = None
+    if spec.calibration:
+        from hetsim.formats.calibrations import load_calibration
+
+        with under(document.locate, ("calibration",)):
+            calibration = load_calibration(spec.calibration, document.folder)
+        own += filter(None, [calibration.path])
+    inputs = (*own, *platform.files, *builder.files)
+    return Scenario(name, platform, builder.steps(), inputs, calibration)
 
 
 def names_a_scenario(name: str | os.PathLike[str]) -> bool:
@@ -50,9 +62,15 @@ def names_a_scenario(name: str | os.PathLike[str]) -> bool:
 
 
 def platform_of(name: str, overrides: Mapping[str, Any]) -> Platform:
-    """A platform by its own name or by that of a scenario, whose steps are not read."""
+    """A platform by its own name or by that of a scenario, whose steps are not read.
+
+    The paths of `overrides` start inside `platform`.
+    """
+    overrides = {f"platform.{key.removeprefix('platform.')}": v for key, v in overrides.items()}
     if names_a_scenario(name):
-        return _platform(_document(name, overrides))
+        document = _document(name, overrides)
+        platform = _platform(document)
+        return replace(platform, files=[*platform.files, *filter(None, [document.path])])
     document = _document({"platform": name}, overrides)
     return build_platform(_described(document.root["platform"]), Path())
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from hetsim.collectives.plan import ROOTED, Op
+from hetsim.collectives.ops import ROOTED, Op, Protocol, op_named
 from hetsim.errors import InputError
 from hetsim.schema import AnyCase, Flops, Model, Size, Time
 
@@ -35,14 +35,20 @@ class Compute(Model):
 
 
 class Collective(Model):
-    op: Annotated[Op, AnyCase]
+    op: Annotated[Op, BeforeValidator(op_named)]
     size: Size | None = None
     ranks: Names | None = None
     root: Name | None = None
+    algorithm: Name | None = None
+    protocol: Annotated[Protocol, AnyCase] | None = None
+    expand: bool = False
+    sizes: tuple[tuple[Size, ...], ...] | None = None
 
     @model_validator(mode="after")
     def _fits_the_op(self) -> Self:
-        if self.size is None and self.op != "barrier":
+        if self.sizes is not None and (self.op != "all_to_all" or self.size is not None):
+            raise InputError("sizes stands in place of an all_to_all's size", "Remove one of them.")
+        if self.size is None and self.sizes is None and self.op != "barrier":
             raise InputError("the key 'size' is missing", "Add it.")
         if self.root is not None and self.op not in ROOTED:
             raise InputError(f"{self.op} has no root", "Remove it.")
@@ -73,4 +79,5 @@ class StepSpec(Model):
 
 class ScenarioSpec(Model):
     platform: Any
+    calibration: Name | None = None
     steps: Annotated[list[StepSpec], Field(fail_fast=True)]

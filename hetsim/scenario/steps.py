@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from hetsim.arrays import NONE, Flags, Floats, Ints
-from hetsim.collectives.plan import Op
+from hetsim.collectives.ops import Call, Op
 from hetsim.errors import Location
 from hetsim.scenario.names import Names
 
@@ -25,14 +25,6 @@ class Row(NamedTuple):
     amount: float = 0.0
     """Bytes, or for a computation the seconds that it takes on a core of its own."""
     at: float = 0.0
-
-
-@dataclass(frozen=True, eq=False)
-class Call:
-    """A collective, but for its size. The first rank is the root. Like steps share one call."""
-
-    op: Op
-    ranks: tuple[int, ...]
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,21 @@
 """From steps to the kernel's graph of activities."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hetsim.arrays import Floats, Ints, floats, indices
-from hetsim.collectives import choice
-from hetsim.collectives.plan import Plan
+from hetsim.collectives.ops import Call
 from hetsim.errors import InputError, ItemError
-from hetsim.scenario.steps import COMPUTE, TRANSFER, Call, Steps
+from hetsim.scenario.steps import COMPUTE, TRANSFER, Steps
 from hetsim.simulation.resources import Footprints
+from hetsim.simulation.templates import Template, make_template, slices
+
+if TYPE_CHECKING:
+    from hetsim.collectives.calibration import Calibration
+    from hetsim.collectives.planner import Plan, Planner
 
 
 class Activities(NamedTuple):
@@ -39,58 +44,91 @@ class Submitted(NamedTuple):
 class GraphBuilder:
     """A collective is several activities, between one that starts it and the step's own."""
 
-    def __init__(self, footprints: Footprints) -> None:
-        self.footprints = footprints
+    def __init__(self, footprints: Footprints, calibration: "Calibration | None") -> None:
+        self.footprints, self.calibration = footprints, calibration
         self.model = footprints.platform.model
-        self._plans: dict[Call, tuple[Plan, int]] = {}
+        self._templates: dict[tuple[Plan, int], Template] = {}
+
+    @cached_property
+    def planner(self) -> "Planner":
+        from hetsim.collectives.planner import Planner
+
+        return Planner(self.footprints.platform, self.calibration)
+
+    def assumptions(self) -> list[str]:
+        return self.planner.assumptions() if self._templates else []
 
     def submit(self, steps: Steps) -> Submitted:
         columns, count = steps.columns, len(steps.columns)
         parts = [self._plain(steps)]
         entry = np.arange(count, dtype=np.int32)
-        inner_before, inner_after, owners, details = [], [], [], {}
-        users: dict[Call, list[int]] = defaultdict(list)
-        for step, call in steps.calls.items():
-            users[call].append(step)
-        for call, own in users.items():
-            if len(call.ranks) == 1:
-                details |= dict.fromkeys(own, "1 rank")
-                continue
-            plan, first_footprint = self._plan(call, steps, own[0])
-            details |= dict.fromkeys(own, f"{len(call.ranks):,} ranks, {plan.algorithm}")
-            width, size = len(plan.streams), columns.amount[own][:, None]
+        befores, afters, owners = [steps.before], [], []
+        users, details = self._plan(steps)
+        for template, listed in users.items():
+            own, width = indices(listed), len(template.work)
+            size = columns.amount[own]
             entry[own] = count + np.arange(len(own))
-            nothing = np.zeros(len(own))
-            parts.append(
-                Activities(nothing + self.footprints.pause, nothing, nothing, columns.at[own])
-            )
-            members = count + len(own) + np.arange(len(own) * width)
-            count += len(own) + len(members)
+            first = (count + len(own) + width * np.arange(len(own)))[:, None]
+            count += len(own) * (1 + width)
+            pauses = np.full(len(own), self.footprints.pause)
+            parts.append(Activities(pauses, 0 * size, template.delay(size), columns.at[own]))
+            message = size[:, None] * template.message
             fields = (
-                first_footprint + np.arange(width),
-                size * plan.work / self.model.bandwidth_factor(size * plan.message),
-                self.model.latency_factor(size * plan.message),
+                template.footprint,
+                size[:, None] * template.work / self.model.bandwidth_factor(message),
+                template.wait * self.model.latency_factor(message),
                 0.0,
             )
-            parts.append(
-                Activities(*(np.broadcast_to(f, (len(own), width)).ravel() for f in fields))
-            )
-            inner_before += [np.repeat(entry[own], width), members]
-            inner_after += [members, np.repeat(own, width)]
-            owners += [indices(own), inner_after[-1]]
+            parts.append(Activities(*(np.broadcast_to(f, message.shape).ravel() for f in fields)))
+            for before, after in (
+                (entry[own, None], own[:, None]),
+                (entry[own, None], first + template.roots),
+                (first + template.before, first + template.after),
+                (first + template.sinks, own[:, None]),
+            ):
+                before, after = np.broadcast_arrays(before, after)
+                befores.append(before.ravel())
+                afters.append(after.ravel())
+            owners += [own, np.repeat(own, width)]
 
-        footprint, amount, latency_factor, at = (
-            _joined(field) for field in zip(*parts, strict=True)
-        )
-        first = self.footprints.kernel.add_graph(
+        footprint, amount, latency_factor, at = map(_joined, zip(*parts, strict=True))
+        first_activity = self.footprints.kernel.add_graph(
             indices(footprint),
             floats(amount),
             floats(latency_factor),
             floats(at),
-            indices(_joined([steps.before, *inner_before])),
-            indices(_joined([entry[steps.after] if users else steps.after, *inner_after])),
+            indices(_joined(befores)),
+            indices(_joined([entry[steps.after] if users else steps.after, *afters])),
         )
-        return Submitted(steps, first, entry + first, details, owners)
+        return Submitted(steps, first_activity, entry + first_activity, details, owners)
+
+    def _plan(self, steps: Steps) -> tuple[dict[Template, list[int]], dict[int, str]]:
+        """The steps that use each template, and what each collective does, in words."""
+        users: dict[Template, list[int]] = defaultdict(list)
+        details = {}
+        known: dict[tuple[Call, float], tuple[Template, str]] = {}
+        for step, call in steps.calls.items():
+            if len(call.ranks) == 1:
+                details[step] = "1 rank"
+                continue
+            if (key := (call, steps.columns.amount.item(step))) not in known:
+                try:
+                    known[key] = self._template(*key)
+                except InputError as error:
+                    if isinstance(error, ItemError):
+                        error.remedy = (
+                            f"The {call.op} needs it: choose other `ranks`. {error.remedy}"
+                        )
+                    raise error.at(error.location or steps.locate(step)) from None
+            users[known[key][0]].append(step)
+            details[step] = known[key][1]
+        return users, details
+
+    def _template(self, call: Call, size: float) -> tuple[Template, str]:
+        plan = self.planner.chooser(call).plan(size)
+        if (key := (plan, slices(plan, size))) not in self._templates:
+            self._templates[key] = make_template(*key, self.footprints)
+        return self._templates[key], f"{len(call.ranks):,} ranks, {plan}"
 
     def _plain(self, steps: Steps) -> Activities:
         columns = steps.columns
@@ -109,17 +147,6 @@ class GraphBuilder:
             footprint[computing] = self.footprints.of_computations(columns.src[computing])
             amount[computing] = columns.amount[computing]
         return Activities(footprint, amount, latency_factor, columns.at)
-
-    def _plan(self, call: Call, steps: Steps, step: int) -> tuple[Plan, int]:
-        if call not in self._plans:
-            try:
-                plan = choice.plan(self.footprints.platform, call.op, indices(call.ranks))
-            except InputError as error:
-                if isinstance(error, ItemError):
-                    error.remedy = f"The {call.op} needs it: choose other `ranks`. {error.remedy}"
-                raise error.at(steps.locate(step)) from None
-            self._plans[call] = plan, self.footprints.of_streams(plan.streams)
-        return self._plans[call]
 
 
 def _joined(parts: list[np.ndarray] | tuple[np.ndarray, ...]) -> np.ndarray:

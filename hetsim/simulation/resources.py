@@ -46,11 +46,11 @@ class Footprints:
     def of_streams(self, streams: Streams) -> int:
         """Define a footprint for each stream, and return the number of the first."""
         model = self.platform.model
-        crossed, load = streams.loads(model, len(self.links.bandwidth), streams.share)
+        crossed, load = loads = streams.loads(model, len(self.links.bandwidth), streams.share)
         self._crossed[crossed.values] = True
         shared = ~self.links.fatpipe[crossed.values]  # A fat pipe is only a bound.
         used, load = (crossed, load) if shared.all() else (crossed.where(shared), load[shared])
-        first = self._define(used, load, streams.terms(model, self.links))
+        first = self._define(used, load, streams.terms(model, self.links, loads))
         if self.variation:
             self.variation.follow_streams(first, streams, crossed)
         return first

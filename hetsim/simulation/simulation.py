@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import simpy
@@ -22,6 +22,9 @@ from hetsim.simulation.graph import GraphBuilder
 from hetsim.simulation.ledger import Ledger, Request
 from hetsim.simulation.resources import Footprints, capacities
 from hetsim.units import format_time
+
+if TYPE_CHECKING:
+    from hetsim.collectives.planner import Planner
 
 Progress = Callable[[int, int, float], None]
 """Is told how many activities have ended, how many there are, and the simulated time."""
@@ -53,7 +56,7 @@ class Simulation:
         self._engine.wake()
         self._kernel = self._engine.kernel
         self._footprints = Footprints(self.platform, self._engine)
-        self._builder = GraphBuilder(self._footprints)
+        self._builder = GraphBuilder(self._footprints, scenario.calibration if scenario else None)
         self._resolver = Resolver(self.platform)
         steps = scenario.steps if scenario else Steps(Columns.of([], []))
         self._ledger = Ledger(self.platform, self._kernel, self._builder.submit(steps))
@@ -62,6 +65,10 @@ class Simulation:
     @property
     def now(self) -> float:
         return float(self.env.now)
+
+    @property
+    def planner(self) -> "Planner":
+        return self._builder.planner
 
     def process(self, generator: Generator[simpy.Event, Any, Any]) -> simpy.Process:
         return self.env.process(generator)
@@ -160,7 +167,8 @@ class Simulation:
             reason = self._footprints.variation.why_stalled(kernel.footprint[running[0]])
             step = self._ledger.describe(int(running[0]))
             raise SimulationError(f"{step} can never end: {reason}.")
-        return self._ledger.result(self.name, self._footprints.assumptions())
+        assumptions = self._footprints.assumptions() + self._builder.assumptions()
+        return self._ledger.result(self.name, assumptions)
 
 
 def run(

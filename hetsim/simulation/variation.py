@@ -41,10 +41,7 @@ class Variation:
 
     def follow_streams(self, first: int, streams: Streams, crossed: Ragged) -> None:
         for link, rows in _users(crossed, self.varies["link"]):
-            # A chain of latencies spans all the streams, so they are then recomputed together.
-            part = (first + rows, streams.take(rows))
-            if streams.chain:
-                part = first + np.arange(len(streams)), streams
+            part = first + rows, streams.take(rows)
             for key in self._keys("link", link):
                 self.streams[key].append(part)
                 self._follow(key, first + rows)

@@ -1,11 +1,10 @@
 """Streams: messages that move in step, as the edges of a pipelined ring do.
 
-A stream has *legs*. Each keeps one message in flight on a route, and carries a share of bytes per
+A stream has *legs*. Each keeps messages in flight on a route, and carries a share of bytes per
 byte of the stream's work. A plain transfer is a stream with one leg.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,28 +35,28 @@ class Streams:
     legs: Ragged
     """For each stream, the route of each leg."""
     share: Floats
-    chain: Callable[[Floats], Floats] | None = None
-    """From each leg's latency to each stream's. By default, its slowest leg's."""
+    messages: Floats
+    """How many each leg keeps in flight."""
+    hops: Floats | None = None
+    """How often the longest chain of waits takes each leg. By default it is the slowest leg."""
     ends: tuple[Ints, Ints] | None = None
     """The hosts at the ends of each route."""
 
     @classmethod
+    def along(cls, routes: Routes) -> "Streams":
+        """A plain transfer on each route."""
+        count = len(routes.links)
+        legs, ones = Ragged(np.arange(count + 1), np.arange(count, dtype=np.int32)), np.ones(count)
+        return cls(routes, None, legs, ones, ones)
+
+    @classmethod
     def between(
-        cls,
-        platform: Platform,
-        src: Ints,
-        dst: Ints,
-        offsets: Ints | None = None,
-        share: Floats | float = 1.0,
-        chain: Callable[[Floats], Floats] | None = None,
-        lane: Ints | None = None,
+        cls, platform: Platform, src: Ints, dst: Ints, lane: Ints | None = None
     ) -> "Streams":
-        """A leg for each pair of hosts. `offsets` groups them; by default each is a stream."""
+        """A plain transfer for each pair of hosts."""
         routes = platform.routes(src, dst, lane)
         reverse = platform.router.routes(dst, src).links if platform.model.cross_traffic else None
-        offsets = np.arange(len(src) + 1) if offsets is None else offsets
-        legs = Ragged(offsets, np.arange(len(src), dtype=np.int32))
-        return cls(routes, reverse, legs, np.broadcast_to(share, len(src)), chain, (src, dst))
+        return replace(cls.along(routes), reverse=reverse, ends=(src, dst))
 
     def __len__(self) -> int:
         return len(self.legs)
@@ -69,7 +68,6 @@ class Streams:
         return Ragged(2 * self.legs.offsets, np.stack(self.ends, axis=1)[self.legs.values].ravel())
 
     def take(self, streams: Ints) -> "Streams":
-        """Some of the streams, which must have no `chain`."""
         legs = Ragged(self.legs.offsets, np.arange(len(self.share))).take(streams)
         routes = self.legs.values[legs.values]
         return Streams(
@@ -77,6 +75,8 @@ class Streams:
             self.reverse and self.reverse.take(routes),
             Ragged(legs.offsets, np.arange(len(routes))),
             self.share[legs.values],
+            self.messages[legs.values],
+            None if self.hops is None else self.hops[legs.values],
         )
 
     def loads(self, model: NetworkModel, link_count: int, per_leg: Floats) -> tuple[Ragged, Floats]:
@@ -86,10 +86,7 @@ class Streams:
             route = np.stack([route, route + len(routes)], axis=1).ravel()
             per_leg = np.outer(per_leg, [1, model.cross_traffic]).ravel()
             offsets = 2 * offsets
-            routes = Ragged(
-                np.append(routes.offsets, self.reverse.offsets[1:] + routes.offsets[-1]),
-                np.append(routes.values, self.reverse.values),
-            )
+            routes = Ragged.stack([routes, self.reverse])
         first, links, total = tally(
             offsets,
             indices(route),
@@ -100,7 +97,9 @@ class Streams:
         )
         return Ragged(first, links), total
 
-    def terms(self, model: NetworkModel, links: LinkState) -> Terms:
+    def terms(
+        self, model: NetworkModel, links: LinkState, loads: tuple[Ragged, Floats] | None = None
+    ) -> Terms:
         """Each stream's weight, bound and latency.
 
         A stream weighs as much on its bottleneck as the messages it keeps in flight there, and so
@@ -109,10 +108,14 @@ class Streams:
         route = self.legs.values
         weight, bound, latency = (term[route] for term in self._message_terms(model, links))
         bound = self.legs.reduce(np.minimum, bound / self.share, np.inf)
-        latency = self.chain(latency) if self.chain else self.legs.reduce(np.maximum, latency, 0.0)
+        weight = weight * self.messages
+        if self.hops is None:
+            latency = self.legs.reduce(np.maximum, latency, 0.0)
+        else:
+            latency = self.legs.reduce(np.add, latency * self.hops, 0.0)
         if (self.legs.lengths == 1).all():
             return Terms(weight / self.share, bound, latency)
-        used, load = self.loads(model, len(links.bandwidth), self.share)
+        used, load = loads or self.loads(model, len(links.bandwidth), self.share)
         _, in_flight = self.loads(model, len(links.bandwidth), weight)
         with np.errstate(divide="ignore"):
             strain = np.where(links.fatpipe[used.values], 0.0, load / links.bandwidth[used.values])

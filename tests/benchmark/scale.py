@@ -76,6 +76,12 @@ def main(folder):
     beside("three steps", cost([*HETSIM, "run", "three.yaml"], out, 9), "imports", imports)
     pairs = cost([sys.executable, "-c", MILLION_PAIRS], out, 3)
     beside("131,072 GPUs, a million routes", pairs, "ring", ring)
+    sweep = cost([*HETSIM, "perf", "all_reduce", "mi300x-8", "-b8", "-e8G", "-f2"], out, 5)
+    beside("one-node sweep", sweep, "imports", imports)
+    for node in ("h100-nvswitch-8", "a100-nvswitch-8", "mi300x-8"):
+        for op, nodes in (("all_reduce", 16384), ("all_to_all", 512)):
+            spent = cost([*HETSIM, "perf", op, node, "--nodes", nodes, "--sizes", "1G"], out, 3)
+            beside(f"{op}, {8 * nodes:,} GPUs, {node}", spent, "ring", ring)
     growth(folder, "cluster", cluster, 100_000)
     growth(folder, "Full zone", lambda hosts: zone(hosts, "Full"), 6_400)
     growth(folder, "Floyd zone", lambda hosts: zone(hosts, "Floyd"), 6_400)

@@ -1,0 +1,46 @@
+"""What every algorithm provides."""
+
+from functools import cached_property
+from typing import ClassVar
+
+from hetsim.collectives.channels import Channels, plan_channels
+from hetsim.collectives.communicator import Communicator, Stage
+from hetsim.collectives.ops import Op
+from hetsim.collectives.program import Program
+
+
+class Team:
+    """A communicator with its channels, which all its algorithms share."""
+
+    def __init__(self, comm: Communicator) -> None:
+        self.comm = comm
+
+    @cached_property
+    def channels(self) -> Channels:
+        return plan_channels(self.comm)
+
+    @cached_property
+    def island_rings(self) -> Channels:
+        return plan_channels(self.comm, closed=True) if self.comm.islands > 1 else self.channels
+
+
+class Algorithm:
+    """One operation on two or more ranks, of which the first is the root. Reducing takes no time."""
+
+    name: ClassVar[str]
+    ops: ClassVar[tuple[Op, ...]]
+
+    def __init__(self, team: Team, op: Op) -> None:
+        self.team, self.comm, self.op = team, team.comm, op
+        self.ranks = len(team.comm)
+
+    def obstacle(self) -> str | None:
+        """Why it cannot run on these ranks."""
+        return None
+
+    def fold(self) -> list[Stage]:
+        """Its traffic as a few streams. Each stage starts when the one before has ended."""
+        raise NotImplementedError
+
+    def expand(self) -> Program:
+        raise NotImplementedError

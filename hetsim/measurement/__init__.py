@@ -1,0 +1,1 @@
+"""nccl-tests: its table, its logs, and fitting to them."""

@@ -1,0 +1,98 @@
+"""A collective's time at each of several sizes, as nccl-tests would report it."""
+
+import json
+import os
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from hetsim.units import format_bandwidth, format_size, format_time
+
+# How much slower than predicted healthy machines can be, above each size: see docs/accuracy.md.
+_TOLERANCES = ((2**26, 1.15), (2**16, 1.6), (0, 2.0))
+
+
+class Row(NamedTuple):
+    size: int
+    time: float
+    algbw: float
+    busbw: float
+    algorithm: str
+    protocol: str | None
+    bottleneck: str | None
+    """The busiest link."""
+    measured: float | None = None
+    slow: bool = False
+
+
+def is_slow(size: int, predicted: float, measured: float, one_thread: bool) -> bool:
+    above, tolerance = next(band for band in _TOLERANCES if size > band[0])
+    return measured > tolerance * predicted and not (one_thread and above < _TOLERANCES[0][0])
+
+
+@dataclass(frozen=True)
+class Sweep:
+    op: str
+    platform: str
+    ranks: int
+    nodes: int
+    rows: list[Row]
+    assumptions: list[str]
+    dtype: str = "float"
+    root: int | None = None
+    log: str | None = None
+    files: tuple[Path, ...] = ()
+    """Those that it was made from."""
+
+    def __str__(self) -> str:
+        from hetsim.reports.perf_table import perf_table
+
+        return perf_table(self)
+
+    @property
+    def findings(self) -> list[str]:
+        """Where the measured machine is slower than its topology allows."""
+        findings = []
+        for slow, run in groupby(self.rows, lambda row: row.slow):
+            rows = list(run)
+            if not slow:
+                continue
+            last = rows[-1]
+            measured = last.measured or last.time
+            span = f"At {format_size(last.size)}"
+            if len(rows) > 1:
+                span = f"From {format_size(rows[0].size)} to {format_size(last.size)}"
+            ratio = median((row.measured or 0) / row.time for row in rows)
+            text = f"{span} the machine is slower than its topology allows, taking {ratio:.2f} times as long"
+            if last.size > _TOLERANCES[0][0]:
+                text += (
+                    f": {format_bandwidth(last.busbw * last.time / measured)} of bus bandwidth, not "
+                    f"{format_bandwidth(last.busbw)}. Look first at links like {last.bottleneck}, the busiest."
+                )
+            else:
+                text += (
+                    f": {format_time(measured)}, not {format_time(last.time)}. These sizes are bound "
+                    "by latency: look at the launcher, the network plugin and forced protocols."
+                )
+            findings.append(text)
+        return findings
+
+    def to_json(self) -> str:
+        compared = self.log is not None
+        rows = [
+            {k: v for k, v in row._asdict().items() if compared or k not in ("measured", "slow")}
+            for row in self.rows
+        ]
+        head = {
+            key: getattr(self, key) for key in ("op", "platform", "ranks", "nodes", "assumptions")
+        }
+        extra = {"log": self.log, "findings": self.findings} if compared else {}
+        return json.dumps(head | extra | {"rows": rows}, indent=2)
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw bus bandwidth and time against size, as PNG, SVG or PDF."""
+        from hetsim.reports.perf_plot import draw
+
+        draw(self, path)

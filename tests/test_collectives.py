@@ -1,0 +1,218 @@
+"""Channels, the choice of algorithm, and times that can be worked by hand."""
+
+import random
+
+import numpy as np
+import pytest
+
+import hetsim
+from build import cluster, collective, ends, platform, transfer
+from hetsim import files
+from hetsim.collectives import direct
+from hetsim.collectives.algorithm import Team
+from hetsim.collectives.communicator import Communicator
+from hetsim.collectives.ring import Ring
+
+GB = 1e9
+NODES = [name for name in files.bundled("platform") if name[-1].isdigit()]
+
+
+@pytest.mark.parametrize(
+    ("op", "hops", "seconds"),
+    [
+        ("all_reduce", 6, 1.5),
+        ("all_gather", 3, 0.75),
+        ("reduce_scatter", 3, 0.75),
+        ("broadcast", 3, 1),
+        ("reduce", 3, 1),
+        ("all_to_all", 1, 0.75),
+        ("gather", 1, 0.75),
+        ("scatter", 1, 0.75),
+        ("sendrecv", 1, 1),
+        ("barrier", 2, 0),
+    ],
+)
+def test_on_four_hosts_by_hand(load, op, hops, seconds):
+    """100 MB over links of 100 MB/s, with 2 ms from host to host."""
+    flat = load(platform(cluster(4), model="raw"))
+    assert ends(flat, collective(op, 1e8)) == pytest.approx([0.002 * hops + seconds])
+    assert ends(flat, collective(op, 1e8, ["n2"])) == [0]
+
+
+def test_a_ring_takes_the_share_of_one_message(load):
+    flat = load(platform(cluster(4, lat=0), model="raw"))
+    assert ends(flat, collective("all_reduce", 1e8), transfer("n0", "n2", 1e9)) == pytest.approx(
+        [3, 11.5]
+    )
+
+
+def test_roots(load):
+    flat = load(platform(cluster(3, lat=0), model="raw"))
+    rival = transfer("n1", "n0", 1e9)
+    assert ends(flat, collective("scatter", 3e8, root="n1"), rival)[0] == pytest.approx(3)
+    assert ends(flat, collective("gather", 3e8, root="n1"), rival)[0] == pytest.approx(2)
+
+
+def test_an_uneven_all_to_all(load):
+    flat = load(platform(cluster(3, lat=0), model="raw"))
+    sizes = [["9GB", "100MB", "300MB"], [0, 0, "200MB"], ["50MB", 0, 0]]
+    assert ends(flat, collective("all_to_all", sizes=sizes)) == pytest.approx([5])
+    even, same = (
+        collective("all_to_all", "4GiB"),
+        collective("all_to_all", sizes=[["1GiB"] * 4] * 4),
+    )
+    assert ends("mi300a-4", same) == pytest.approx(ends("mi300a-4", even), rel=0.02)
+
+
+def team(loaded, ranks=None):
+    return Team(Communicator(loaded, loaded.host_indices(ranks or loaded.gpus)))
+
+
+@pytest.mark.parametrize(
+    ("node", "nodes", "bandwidth"),
+    [
+        ("v100-cubemesh-8", 1, 6 * 23),
+        ("mi300a-4", 1, 3 * 90),
+        ("mi300x-8", 1, 7 * 48),
+        ("mi300x-8", 4, 8 * 48),
+        ("a100-nvswitch-8", 1, 12 * 20),
+        ("a100-nvswitch-8", 4, 8 * 25 * 0.975),
+        ("mi100-hives-8", 1, 42),
+    ],
+)
+def test_rings_use_all_that_there_is(node, nodes, bandwidth):
+    assert team(hetsim.load_platform(node, nodes=nodes)).channels.bandwidth == pytest.approx(
+        bandwidth * GB
+    )
+
+
+def test_a_subset_has_only_its_own_links():
+    node = hetsim.load_platform("mi300x-8")
+    rates = [team(node, node.gpus[:k]).channels.bandwidth / (48 * GB) for k in range(2, 8)]
+    assert rates == pytest.approx([1, 2, 3, 4, 5, 6])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_plan_exceeds_no_link_on_any_ranks_in_any_order(seed):
+    rng = random.Random(seed)
+    groups = [
+        {"node": rng.choice(NODES), "nodes": rng.randint(1, 2)} for _ in range(rng.randint(1, 2))
+    ]
+    loaded = hetsim.load_platform({"groups": groups})
+    ranks = rng.sample(loaded.gpus, rng.randint(2, len(loaded.gpus)))
+    planned = team(loaded, ranks)
+    channels, n = planned.channels, len(ranks)
+    assert (np.sort(channels.order) == np.arange(n)).all()
+    assert channels.share.sum() == pytest.approx(1)
+    (stage,) = Ring(planned, "all_gather").fold()
+    routes = stage.streams.routes.links
+    rate = stage.streams.share * n / (n - 1) * channels.bandwidth
+    load = np.bincount(routes.values, np.repeat(rate, routes.lengths), len(loaded.links))
+    assert (load <= loaded.links.bandwidth * (1 + 1e-6)).all()
+    assert team(loaded, sorted(ranks)).channels.bandwidth == pytest.approx(channels.bandwidth)
+
+
+@pytest.mark.parametrize("node", ["h100-nvswitch-8", "mi300x-8", "mi300a-4"])
+def test_rings_stay_on_their_rails(node):
+    thin = hetsim.load_platform(node, nodes=4, fabric={"kind": "rail", "oversubscription": 16})
+    step = collective("all_reduce", "4GiB", algorithm="ring")
+    assert ends(thin, step) == ends(hetsim.load_platform(node, nodes=4), step)
+
+
+@pytest.mark.parametrize(
+    ("node", "options", "choices"),
+    [
+        ("h100-nvswitch-8", {}, ["ring LL", "nvls Simple"]),
+        ("h100-nvswitch-8", {"gpus_per_node": 4}, ["ring LL", "ring Simple"]),
+        ("h100-nvswitch-8", {"nodes": 2}, ["tree LL", "nvls-tree Simple"]),
+        ("a100-nvswitch-8", {}, ["ring LL", "ring Simple"]),
+        ("a100-nvswitch-8", {"nodes": 8}, ["tree LL", "ring Simple"]),
+        ("a100-nvswitch-8", {"nodes": 1024}, ["tree LL", "tree Simple"]),
+        ("mi300x-8", {}, ["direct LL", "ring Simple"]),
+        ("h100-nvswitch-8", {"protocol": "LL128"}, ["tree LL128", "ring LL128"]),
+        ("h100-nvswitch-8", {"algorithm": "Ring"}, ["ring LL", "ring Simple"]),
+    ],
+)
+def test_the_library_s_choice(node, options, choices):
+    rows = hetsim.perf("all_reduce", node, ["1K", "4G"], **options).rows
+    assert [f"{row.algorithm} {row.protocol}" for row in rows] == choices
+
+
+def test_protocols_trade_latency_for_bandwidth():
+    sweeps = [
+        hetsim.perf("all_reduce", "a100-nvswitch-8", [8, "8G"], algorithm="ring", protocol=p).rows
+        for p in ("ll", "ll128", "simple")
+    ]
+    assert sweeps[0][0].time < sweeps[1][0].time < sweeps[2][0].time
+    assert [rows[1].busbw / sweeps[2][1].busbw for rows in sweeps] == pytest.approx(
+        [0.5, 0.9375, 1], rel=0.02
+    )
+
+
+def test_bus_bandwidth_may_exceed_the_link_rate():
+    (nvls,) = hetsim.perf("all_reduce", "h100-nvswitch-8", ["16G"]).rows
+    (tree,) = hetsim.perf("all_reduce", "mi300a-4", ["16G"], nodes=2, algorithm="tree").rows
+    assert nvls.busbw > 450 * GB
+    assert tree.busbw > 1.5 * 4 * 25 * GB
+
+
+@pytest.mark.parametrize(
+    "fabric",
+    [
+        "non-blocking",
+        {"oversubscription": 4},
+        "rail",
+        {"kind": "fat-tree", "routing": "ecmp"},
+        {"kind": "dragonfly", "routing": "ecmp"},
+    ],
+)
+def test_an_all_to_all_counted_by_nic_equals_one_listed_by_pair(monkeypatch, fabric):
+    groups = [{"node": "h100-nvswitch-8", "nodes": 5}, {"node": "mi300a-4", "nodes": 3}]
+    loaded = hetsim.load_platform({"groups": groups, "fabric": fabric})
+    ranks = random.Random(0).sample(loaded.gpus, 40)
+
+    def loads():
+        (stage,) = direct.Direct(team(loaded, ranks), "all_to_all").fold()
+        routes = stage.streams.routes.links
+        return np.bincount(
+            routes.values, np.repeat(stage.streams.share, routes.lengths), len(loaded.links)
+        )
+
+    step = collective("all_to_all", "8GiB", ranks)
+    listed, time = loads(), ends(loaded, step)
+    monkeypatch.setattr(direct, "_COUNTED_ABOVE", 0)
+    np.testing.assert_allclose(loads(), listed)
+    assert ends(loaded, step) == pytest.approx(time, rel=0.02)
+
+
+def test_an_all_to_all_between_nodes_is_bound_by_the_nics():
+    def rate(**options):
+        (row,) = hetsim.perf("all_to_all", "h100-nvswitch-8", ["16G"], nodes=32, **options).rows
+        return row.algbw * 248 / 256
+
+    assert 0.8 * 50 * GB < rate() < 50 * GB
+    assert rate(fabric={"kind": "rail", "oversubscription": 8}) == pytest.approx(rate(), rel=1e-3)
+
+
+def test_cpus_can_be_ranks():
+    result = hetsim.run(
+        {"platform": "mi300x-8", "steps": [collective("broadcast", "1GB", ["cpu0", "gpu0"])]}
+    )
+    assert result.makespan == pytest.approx(1 / 54.4, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("subject", "options", "message"),
+    [
+        ("a100-nvswitch-8", {"algorithm": "nvls"}, "needs Hopper"),
+        ("h100-nvswitch-8", {"algorithm": "nvls", "protocol": "ll"}, "only the Simple"),
+        ("h100-nvswitch-8", {"algorithm": "rink"}, "Did you mean 'ring'"),
+        ("h100-nvswitch-8", {"protocol": "ll64"}, "unknown protocol"),
+        ("h100-nvswitch-8", {"algorithm": "hierarchical"}, "two or more nodes"),
+        ("h100-nvswitch-8", {"algorithm": "dissemination"}, "does not do all_reduce"),
+        ("two-racks", {"protocol": "ll"}, "only collectives on GPUs"),
+    ],
+)
+def test_what_cannot_be_forced(subject, options, message):
+    with pytest.raises(hetsim.InputError, match=f"steps.0.*{message}"):
+        ends(subject, collective("all_reduce", 1, **options))
