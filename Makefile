@@ -20,9 +20,7 @@ benchmark: install
 	$(BIN)/python tests/benchmark/speed.py
 	$(BIN)/python tests/benchmark/scale.py
 
-# pip leaves an editable install without byte code, which costs a third of a short run.
 install: .venv/installed
-	@$(BIN)/python -m compileall -q hetsim
 
 .venv/installed: pyproject.toml setup.py $(PXD) $(PXD:.pxd=.py)
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,8 @@
 """Compile each module that has a .pxd beside it, and put the bundled files in the package."""
 
+import compileall
 import os
+import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -10,6 +12,10 @@ CHECKED = bool(os.environ.get("HETSIM_CHECKED"))
 BUNDLED = {f"hetsim.bundled.{folder}": folder for folder in ("platforms", "scenarios")}
 # Fused multiply-adds would make results differ from one processor to another.
 FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off"]
+
+# pip leaves an editable install without byte code, which can cost a third of a short run.
+if "editable_wheel" in sys.argv:
+    compileall.compile_dir("hetsim", quiet=1)
 
 extensions = [
     Extension(

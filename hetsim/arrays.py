@@ -49,6 +49,14 @@ def distinct(keys: Ints, limit: int) -> tuple[Ints, Ints]:
     return found, position[keys]
 
 
+def scrambled(values: Ints, seed: int = 0) -> Ints:
+    """A 63-bit hash of each value, by the SplitMix64 mixer (Steele, Lea and Flood, 2014)."""
+    x = values.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return ((x ^ x >> np.uint64(31)) >> np.uint64(1)).astype(np.int64)
+
+
 def groups(keys: Ints) -> list[tuple[int, Ints]]:
     """Each distinct key, with the positions that hold it."""
     order = np.argsort(keys, kind="stable")

@@ -65,18 +65,17 @@ class Sweep:
             if len(rows) > 1:
                 span = f"From {format_size(rows[0].size)} to {format_size(last.size)}"
             ratio = median((row.measured or 0) / row.time for row in rows)
-            text = f"{span} the machine is slower than its topology allows, taking {ratio:.2f} times as long"
             if last.size > _TOLERANCES[0][0]:
-                text += (
-                    f": {format_bandwidth(last.busbw * last.time / measured)} of bus bandwidth, not "
-                    f"{format_bandwidth(last.busbw)}. Look first at links like {last.bottleneck}, the busiest."
-                )
+                reached = format_bandwidth(last.busbw * last.time / measured)
+                figures = f"{reached} of bus bandwidth, not {format_bandwidth(last.busbw)}"
+                advice = f"Look first at links like {last.bottleneck}, the busiest."
             else:
-                text += (
-                    f": {format_time(measured)}, not {format_time(last.time)}. These sizes are bound "
-                    "by latency: look at the launcher, the network plugin and forced protocols."
-                )
-            findings.append(text)
+                figures = f"{format_time(measured)}, not {format_time(last.time)}"
+                advice = "Latency rules here: look at the launcher and the network plugin."
+            findings.append(
+                f"{span} the machine is slower than its topology allows, taking {ratio:.2f} times "
+                f"as long: {figures}. {advice if last.bottleneck else ''}".rstrip()
+            )
         return findings
 
     def to_json(self) -> str:

@@ -135,12 +135,12 @@ def loads(found):
 @pytest.mark.parametrize(("name", "algorithm", "op"), MOVING)
 def test_both_forms_put_the_same_bytes_on_each_link(name, algorithm, op):
     found = method(name, algorithm, op)
-    src, dst, lane, size = (
+    src, dst, via, size = (
         np.array([[getattr(m, f)] for m in found.program.messages])
-        for f in ("src", "dst", "lane", "size")
+        for f in ("src", "dst", "via", "size")
     )
     expanded = replace(
-        found.stages[0], streams=found.comm.stage(src, dst, size, 1.0, lane=lane).streams
+        found.stages[0], streams=found.comm.stage(src, dst, size, 1.0, via=via).streams
     )
     folded = loads(found)
     found.stages = [expanded]

@@ -92,7 +92,7 @@ def test_a_subset_has_only_its_own_links():
     assert rates == pytest.approx([1, 2, 3, 4, 5, 6])
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(80))
 def test_a_plan_exceeds_no_link_on_any_ranks_in_any_order(seed):
     rng = random.Random(seed)
     groups = [

@@ -44,7 +44,7 @@ def test_one_ring_uses_a_third_of_a_mesh(write):
     [
         ('ngpus="2"', 'ngpus="8"', ":1: .*for 8 ranks"),
         ("allreduce", "alltoall", ":1: .*not all_reduce"),
-        ('type="r"', 'type="nop"', "sends 2 times.*receives 1"),
+        ('type="r"', 'type="nop"', "2 sends for 1 receives"),
         ('type="r"', 'type="rr"', ":6: unknown step type"),
         ('type="r" cnt="1"', 'type="r" cnt="2"', ":6: its cnt differs"),
         ('depid="-1" deps="-1"', 'depid="0" deps="2"', "deadlocks"),

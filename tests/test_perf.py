@@ -22,15 +22,13 @@ def log(rows, op="all_reduce", nodes=1, width=8, old=False):
     ranks = nodes * width
     lines = [] if old else [f"# Collective test starting: {op.replace('_to_', 'to')}_perf"]
     lines += ["# nThread 1 nGpus 1 minBytes 8 maxBytes 8589934592 step: 2(factor)", "#"]
-    lines += [
-        f"#  Rank {r:2} Pid 7 on host{r // width} device {r % width} [0x00] GPU"
-        for r in range(ranks)
-    ]
+    lines += [f"#  Rank {r:2} Pid 7 on host{r // width} device 0 [0x00] GPU" for r in range(ranks)]
     for size, time in rows:
         rate = size / time / 1e9
         head = f"{size:12} {size // 4 // (ranks if op in SHARDED else 1):12}  float"
         head += "  sum" if "reduce" in op else "" if old else "  none"
-        half = f"{time * 1e6:9.2f} {rate:7.2f} {rate * bus_factor(op, ranks):7.2f} {'5e-07' if old else 0}"
+        half = f"{time * 1e6:9.2f} {rate:7.2f} {rate * bus_factor(op, ranks):7.2f} "
+        half += "5e-07" if old else "0"
         lines.append(f"{head} {'' if old else -1} {half} {half}")
     return "\n".join([*lines, "# Out of bounds values : 0 OK", "# Avg bus bandwidth    : 1.0\n"])
 
@@ -46,8 +44,7 @@ FORMS = {
     "debug between": log(ROWS).replace("\n", f"\n{INFO}"),
     "debug inside": log(ROWS).replace("sum -1", f"sum -1{INFO}"),
     "rows only": "\n".join(line for line in log(ROWS).splitlines() if "#" not in line),
-    "a failed row": log([*ROWS, (2**31, 1e-9)]).replace("2147483648.00", "x")
-    + "  4294967296  1073741824 float sum -1 1000.0 4294.97 7516.19 17\n",
+    "a failed row": log(ROWS) + "  4294967296  1073741824 float sum -1 1000.0 4294.97 7516.19 17\n",
 }
 
 

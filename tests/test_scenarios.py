@@ -184,7 +184,7 @@ def test_overrides(run):
     assert times(changed) == {"x.1": (1, 3), "y": (10, 10.01)}
     with pytest.raises(hetsim.InputError, match=r"^--set steps.y.att: unknown key 'att'"):
         run(steps, **{"steps.y.att": 1})
-    with pytest.raises(hetsim.InputError, match="no entry 'yy'. Did you mean 'y'"):
+    with pytest.raises(hetsim.InputError, match=r"no entry 'yy'\. Did you mean 'y'"):
         run(steps, **{"steps.yy.at": 1})
 
 

@@ -26,7 +26,8 @@ Algorithm = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="ring, tree, nvls, nvls-tree, direct, hierarchical, halving-doubling, or an MSCCL .xml file.",
+        help="ring, tree, nvls, nvls-tree, direct, hierarchical, halving-doubling, "
+        "or an MSCCL .xml file.",
     ),
 ]
 Protocol = Annotated[str | None, Option(metavar="NAME", help="LL, LL128 or Simple.")]

@@ -25,7 +25,7 @@ class Team:
 
 
 class Algorithm:
-    """One operation on two or more ranks, of which the first is the root. Reducing takes no time."""
+    """One operation on two or more ranks, the first being the root. Reducing takes no time."""
 
     name: ClassVar[str]
     ops: ClassVar[tuple[Op, ...]]

@@ -21,7 +21,7 @@ class Calibration:
         """Those of the network hold only for the same kind of network."""
         if setting.generation != self.generation:
             raise InputError(
-                f"the calibration is for {self.generation} GPUs, and these are {setting.generation}",
+                f"the calibration is for {self.generation} GPUs, not {setting.generation}",
                 "Calibrate this platform, or leave the calibration out.",
                 Location(self.path) if self.path else None,
             )

@@ -67,7 +67,7 @@ class Communicator:
         share: Floats | float,
         message: float,
         hops: Floats | float | None = None,
-        lane: Ints | int = 0,
+        via: Ints | int = 0,
         messages: Floats | float = 1.0,
     ) -> Stage:
         """A stream for each row of `src` and `dst`. The other arrays are broadcast to them."""
@@ -79,7 +79,7 @@ class Communicator:
         src, dst = src.ravel(), dst.ravel()
         legs = Ragged(np.arange(shape[0] + 1) * shape[1], np.arange(len(src), dtype=np.int32))
         streams = replace(
-            self._streams(src, dst, by_leg(lane)),
+            self._streams(src, dst, by_leg(via)),
             legs=legs,
             share=floats(by_leg(share)),
             messages=floats(by_leg(messages)),
@@ -92,13 +92,13 @@ class Communicator:
         )
         return Stage(streams, medium.astype(np.int8), message)
 
-    def _streams(self, src: Ints, dst: Ints, lane: Ints) -> Streams:
+    def _streams(self, src: Ints, dst: Ints, via: Ints) -> Streams:
         switched = (src < 0) | (dst < 0)
         if not switched.any():
-            return Streams.between(self.platform, self.hosts[src], self.hosts[dst], lane)
+            return Streams.between(self.platform, self.hosts[src], self.hosts[dst], via)
         assert self.placement
         plain, down = np.flatnonzero(~switched), src[switched] < 0
         link = self.placement.switch_links[down.astype(int), np.maximum(src, dst)[switched]]
-        routes = self.platform.routes(self.hosts[src[plain]], self.hosts[dst[plain]], lane[plain])
+        routes = self.platform.routes(self.hosts[src[plain]], self.hosts[dst[plain]], via[plain])
         parts = [(plain, routes.links), (np.flatnonzero(switched), Ragged.from_columns([link]))]
         return Streams.along(Routes(Ragged.interleave(len(src), parts)))

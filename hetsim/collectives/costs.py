@@ -81,7 +81,7 @@ class Shape:
             if streams.hops is None:
                 weights[np.lexsort((latency, stage.medium))[-1]] = 1
             else:
-                longest = streams.legs.reduce(np.add, latency * streams.hops, 0.0).argmax()
+                longest = int(streams.legs.reduce(np.add, latency * streams.hops, 0.0).argmax())
                 weights[streams.legs[longest]] = streams.hops[streams.legs[longest]]
             wire += float(latency @ weights)
             hops += np.bincount(stage.medium, weights, len(Medium))
@@ -115,9 +115,9 @@ def _demand(stage: Stage, bandwidth: Floats) -> tuple[int, Floats]:
         np.repeat(term, routes.lengths) for term in (stage.medium, stage.streams.share)
     )
     cell = routes.values.astype(np.int64) * len(Medium) + medium
-    demand = np.bincount(cell, share, len(bandwidth) * len(Medium)).reshape(-1, len(Medium))
-    busy = np.flatnonzero(demand.any(axis=1))
-    demand = demand[busy] / bandwidth[busy, None]
+    load = np.bincount(cell, share, len(bandwidth) * len(Medium)).reshape(-1, len(Medium))
+    busy = np.flatnonzero(load.any(axis=1))
+    demand = load[busy] / bandwidth[busy, None]
     mixes = list(product((0.0, 1.0), repeat=len(Medium)))[1:]
     worst = [(demand @ mix).argmax() for mix in mixes]
     return int(busy[worst[-1]]), demand[np.unique(worst)]

@@ -6,7 +6,7 @@ from hetsim.arrays import NONE, groups
 from hetsim.collectives.algorithm import Algorithm
 from hetsim.collectives.communicator import Stage
 from hetsim.collectives.program import Piece, Program
-from hetsim.collectives.tree import Edges, both_ways, double_tree, up_and_down
+from hetsim.collectives.tree import both_trees, both_ways, double_tree, up_and_down
 
 
 class Nvls(Algorithm):
@@ -43,7 +43,7 @@ class Nvls(Algorithm):
         hops = np.tile(ranks == 0, 2) * float(reduces + gathers)
 
         # Between islands, the owners of each part reduce it over two trees.
-        trees = Edges(*map(np.concatenate, zip(*double_tree(len(owners)), strict=True)))
+        trees = both_trees(len(owners))
         critical = np.outer(trees.critical, np.arange(width) == 0).ravel()
         up = owners[trees.child].ravel(), owners[trees.parent].ravel()
         src, dst, critical = both_ways(up, critical)
@@ -64,7 +64,7 @@ class Nvls(Algorithm):
                 program.send(switch, owner, halves, False, (owner, "sum"), weight=weight)
             for half, tree in zip(halves, double_tree(len(members)), strict=True):
                 child, parent = owners[tree.child], owners[tree.parent]
-                up_and_down(program, child, parent, 0 * child, half, weight / 2)
+                up_and_down(program, child, parent, np.full(self.ranks, NONE), half, weight / 2)
             for switch, owner, ranks in islands if self.op != "reduce_scatter" else ():
                 program.send(owner, switch, halves, False, (owner, "cast"), weight=weight)
                 for rank in ranks:

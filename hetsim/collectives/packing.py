@@ -1,7 +1,7 @@
 """Packing rings onto one node's links.
 
-A linear program gives each ring a rate, so that their sum is greatest and no link is exceeded. Rings
-are added as it needs them, by searching for those that are cheapest at its links' dual prices.
+A linear program gives each ring a rate, so that their sum is greatest and no link is exceeded.
+Rings are added as it needs them, by searching for the cheapest at its links' dual prices.
 """
 
 from itertools import product
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetsim.arrays import Flags, Floats, Ints, Ragged, indices
+from hetsim.arrays import Flags, Floats, Ints, Ragged, floats, indices, scrambled
 
 _ROUNDS = 200
 _RINGS_PER_ROUND = 24
@@ -56,7 +56,7 @@ def pack(inside: Ragged, allowed: Flags, closing: Ragged | None, capacity: Float
         if (order, lane) not in widths and not barred[edges].any():
             used, load = np.unique(rows.take(edges).values, return_counts=True)
             solver.addCol(
-                _HOP_COST * load.sum() - 1, 0, np.inf, len(used), indices(used), 1.0 * load
+                _HOP_COST * load.sum() - 1, 0, np.inf, len(used), indices(used), floats(load)
             )
             widths[order, lane] = scale * (room[used] / load).min()
 
@@ -102,10 +102,10 @@ def _cheapest(cost: Floats, leaves: bool) -> list[tuple[tuple[int, ...], int]]:
     closing, lane = cost[1:].min(axis=0), cost[1:].argmin(axis=0)
     if count == 1:
         return [((0,), int(lane[0, 0]))] if closing[0, 0] < 1 - 1e-7 else []
-    # A path holds its last GPU, then its first and those after it. A closed ring may start anywhere.
+    # A path holds its last GPU, then its first and the rest. A closed ring may start anywhere.
     path = np.argwhere(~np.eye(count, dtype=bool)[: count if leaves else 1])
     total = closing[path[:, 0], path[:, 1]]
-    tag = np.random.default_rng(0).integers(2**56, size=(3, count))
+    tag = scrambled(np.arange(3 * count).reshape(3, count)) >> 9  # Sums of these tell sets apart.
     beam = 1000 if count <= 16 else 16
     for _ in range(count - 2):
         onward = total[:, None] + inside[path[:, -1]]

@@ -82,11 +82,13 @@ class Planner:
                 notes.append(f"Collectives use the constants of {name}.")
                 if networked and setting.network != self.calibration.network:
                     notes.append(
-                        f"It was made on {self.calibration.network}, so {setting.network} keeps its defaults."
+                        f"It was made on {self.calibration.network}, so "
+                        f"{setting.network} keeps its defaults."
                     )
             elif setting.generation not in files.data("fitted"):
                 notes.append(
-                    f"No collective was measured on {setting.generation} GPUs: they get the constants common to others."
+                    f"No collective was measured on {setting.generation} GPUs: "
+                    "they get the constants common to others."
                 )
         return list(dict.fromkeys(notes))
 

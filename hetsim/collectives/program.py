@@ -29,7 +29,7 @@ class Message(NamedTuple):
     """The messages that must have arrived."""
     queue: Hashable
     """Messages of one queue leave in order, one at a time."""
-    lane: int = 0
+    via: int = 0
     weight: float = 1.0
     pieces: Sequence[Piece] = ()
     combine: bool = False
@@ -63,7 +63,7 @@ class Program:
         pieces: Sequence[Piece],
         combine: bool = False,
         channel: Hashable = 0,
-        lane: int = 0,
+        via: int = 0,
         weight: float = 1.0,
     ) -> None:
         """Send pieces once all that was sent to `src` of them has arrived."""
@@ -80,5 +80,5 @@ class Program:
             self._writers[dst, piece] = [*earlier, number]
         size, queue = sum(piece.size for piece in pieces), (src, dst, channel)
         self.messages.append(
-            Message(src, dst, size, sorted(after), queue, lane, weight, pieces, combine)
+            Message(src, dst, size, sorted(after), queue, via, weight, pieces, combine)
         )

@@ -9,6 +9,7 @@ from hetsim.arrays import Floats, Ints
 from hetsim.collectives.algorithm import Algorithm
 from hetsim.collectives.communicator import Communicator, Stage
 from hetsim.collectives.program import Piece, Program
+from hetsim.platform.platform import via_nics
 
 
 def ring_stage(
@@ -17,14 +18,14 @@ def ring_stage(
     share: Floats,
     messages: Floats,
     laps: int,
-    lane: Ints | int = 0,
+    via: Ints | int = 0,
 ) -> Stage:
-    """A ring for each row of `order`. A lap is n − 1 steps, each of 1/n of its share on every edge."""
+    """A ring for each row of `order`. A lap is n − 1 steps of 1/n of its share on every edge."""
     n = order.shape[1]
     steps = laps * (n - 1) / n
     following = np.roll(order, -1, axis=1)
     return comm.stage(
-        order, following, steps * share[:, None], share.max() / n, steps, lane, messages[:, None]
+        order, following, steps * share[:, None], share.max() / n, steps, via, messages[:, None]
     )
 
 
@@ -35,7 +36,7 @@ def ring_lap(
     reducing: bool,
     channel: Hashable,
     weight: float,
-    lane: Sequence[int] | None = None,
+    via: Sequence[int] | None = None,
 ) -> None:
     """Each rank's pieces go round from it, or, when reducing, round to it."""
     n = len(order)
@@ -43,7 +44,7 @@ def ring_lap(
         for i, rank in enumerate(order):
             owned = pieces(order[(i - step - reducing) % n])
             program.send(
-                rank, order[(i + 1) % n], owned, reducing, channel, lane[i] if lane else 0, weight
+                rank, order[(i + 1) % n], owned, reducing, channel, via[i] if via else 0, weight
             )
 
 
@@ -57,10 +58,12 @@ class Ring(Algorithm):
 
     @cached_property
     def _rings(self) -> tuple[Ints, Ints]:
-        """Each channel's order, and the lane of the edge out of each of its ranks."""
+        """Each channel's order, and the NICs of the edge out of each of its ranks."""
         channels, island = self.team.channels, self.comm.island
-        order = channels.order
-        if channels.cross_rail:  # Reversing every other island makes the ends meet on one rail.
+        order, entry, exit = channels.order, channels.entry_nic, channels.exit_nic
+        if channels.mirrored:
+            odd = np.arange(self.comm.islands) % 2
+            entry, exit = np.where(odd, exit, entry), np.where(odd, entry, exit)
             place, own = np.arange(self.ranks), island[order[0]]
             mirrored = channels.starts[own] + channels.starts[own + 1] - 1 - place
             order = order[:, np.where(own % 2, mirrored, place)]
@@ -69,24 +72,25 @@ class Ring(Algorithm):
             order = np.take_along_axis(
                 order, (first[:, None] + np.arange(self.ranks)) % self.ranks, 1
             )
-        return order, np.take_along_axis(channels.lane, island[np.roll(order, -1, axis=1)], 1)
+        leaving = np.take_along_axis(exit, island[order], 1)
+        return order, via_nics(leaving, np.take_along_axis(entry, island[np.roll(order, -1, 1)], 1))
 
     def fold(self) -> list[Stage]:
-        channels, (order, lane) = self.team.channels, self._rings
+        channels, (order, via) = self.team.channels, self._rings
         if self.op in ("broadcast", "reduce"):
             share, messages = channels.share[:, None], channels.messages[:, None]
             return [
                 self.comm.stage(
-                    order[:, :-1], order[:, 1:], share, share.max(), 1.0, lane[:, :-1], messages
+                    order[:, :-1], order[:, 1:], share, share.max(), 1.0, via[:, :-1], messages
                 )
             ]
         laps = 2 if self.op == "all_reduce" else 1
-        return [ring_stage(self.comm, order, channels.share, channels.messages, laps, lane)]
+        return [ring_stage(self.comm, order, channels.share, channels.messages, laps, via)]
 
     def expand(self) -> Program:
         channels, chained = self.team.channels, self.op in ("broadcast", "reduce")
         program = Program(pipelined=chained)
-        for c, (order, lane) in enumerate(
+        for c, (order, via) in enumerate(
             zip(*(rows.tolist() for rows in self._rings), strict=True)
         ):
             share, weight = channels.share[c], channels.messages[c]
@@ -94,7 +98,7 @@ class Ring(Algorithm):
                 for i in range(self.ranks - 1):
                     whole = [Piece(0, c, share)]
                     program.send(
-                        order[i], order[i + 1], whole, self.op == "reduce", c, lane[i], weight
+                        order[i], order[i + 1], whole, self.op == "reduce", c, via[i], weight
                     )
                 continue
 
@@ -102,7 +106,7 @@ class Ring(Algorithm):
                 return [Piece(rank, c, channels.share[c] / self.ranks)]
 
             if self.op != "all_gather":
-                ring_lap(program, order, pieces, True, c, weight, lane)
+                ring_lap(program, order, pieces, True, c, weight, via)
             if self.op != "reduce_scatter":
-                ring_lap(program, order, pieces, False, c, weight, lane)
+                ring_lap(program, order, pieces, False, c, weight, via)
         return program

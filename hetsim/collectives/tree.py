@@ -9,6 +9,7 @@ from hetsim.arrays import NONE, Floats, Ints
 from hetsim.collectives.algorithm import Algorithm
 from hetsim.collectives.communicator import Stage
 from hetsim.collectives.program import Piece, Program
+from hetsim.platform.platform import via_nics
 
 
 class Edges(NamedTuple):
@@ -32,6 +33,15 @@ def double_tree(count: int) -> tuple[Edges, Edges]:
     return first, Edges(count - 1 - child, count - 1 - parent, 0 * first.critical)
 
 
+def both_trees(count: int) -> Edges:
+    a, b = double_tree(count)
+    return Edges(
+        np.append(a.child, b.child),
+        np.append(a.parent, b.parent),
+        np.append(a.critical, b.critical),
+    )
+
+
 def both_ways(up: tuple[Ints, Ints], *terms: Floats | Ints) -> list[np.ndarray]:
     """The sources and targets of edges taken up and then down, and the terms for each."""
     return [np.hstack(up), np.hstack(up[::-1]), *(np.hstack([term, term]) for term in terms)]
@@ -53,21 +63,23 @@ class Tree(Algorithm):
 
     def fold(self) -> list[Stage]:
         channels, chain = self.team.channels, self._chain
-        trees = Edges(*map(np.concatenate, zip(*double_tree(self.comm.islands), strict=True)))
+        trees = both_trees(self.comm.islands)
         child = np.append(chain, channels.starts[trees.child])
         parent = np.append(chain - 1, channels.starts[trees.parent])
         longest = np.diff(channels.starts).argmax()
         critical = np.append(self.comm.island[channels.order[0, chain]] == longest, trees.critical)
         halves = np.append(np.full(len(chain), 2.0), np.ones(len(trees.child)))
-        lane = channels.lane[:, self.comm.island[channels.order[0, parent]]]
+        below, above = (
+            channels.entry_nic[:, self.comm.island[channels.order[0, end]]]
+            for end in (child, parent)
+        )
+        via = np.hstack([via_nics(below, above), via_nics(above, below)])
         up = channels.order[:, child], channels.order[:, parent]
-        src, dst, halves, critical, lane = both_ways(up, halves, critical, lane)
+        src, dst, halves, critical = both_ways(up, halves, critical)
         share, messages = (
             np.outer(term, halves / 2) for term in (channels.share, channels.messages)
         )
-        return [
-            self.comm.stage(src, dst, share, channels.share.max() / 2, critical, lane, messages)
-        ]
+        return [self.comm.stage(src, dst, share, channels.share.max() / 2, critical, via, messages)]
 
     def expand(self) -> Program:
         channels, program = self.team.channels, Program(pipelined=True)
@@ -76,17 +88,18 @@ class Tree(Algorithm):
             for half, tree in enumerate(double_tree(self.comm.islands)):
                 child = np.append(order[self._chain], head[tree.child])
                 parent = np.append(order[self._chain - 1], head[tree.parent])
-                lane = channels.lane[c, self.comm.island[parent]]
+                nic = channels.entry_nic[c, self.comm.island]
                 piece = Piece(NONE, (c, half), channels.share[c] / 2)
-                up_and_down(program, child, parent, lane, piece, channels.messages[c] / 2)
+                up_and_down(program, child, parent, nic, piece, channels.messages[c] / 2)
         return program
 
 
 def up_and_down(
-    program: Program, child: Ints, parent: Ints, lane: Ints, piece: Piece, weight: float
+    program: Program, child: Ints, parent: Ints, nic: Ints, piece: Piece, weight: float
 ) -> None:
-    edges = list(zip(child.tolist(), parent.tolist(), lane.tolist(), strict=True))
-    for below, above, own in edges:
-        program.send(below, above, [piece], True, (piece, "up"), own, weight)
-    for below, above, own in reversed(edges):
-        program.send(above, below, [piece], False, (piece, "down"), own, weight)
+    """`nic` has the NIC that each rank uses, or NONE for its usual ones."""
+    for src, dst, up in ((child, parent, True), (parent[::-1], child[::-1], False)):
+        for a, b, via in zip(
+            src.tolist(), dst.tolist(), via_nics(nic[src], nic[dst]).tolist(), strict=True
+        ):
+            program.send(a, b, [piece], up, (piece, up), via, weight)

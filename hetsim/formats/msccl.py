@@ -105,11 +105,12 @@ class _Reader:
             sends, receives = self.sends[connection], self.receives[connection]
             if spare := sends[len(receives) :] or receives[len(sends) :]:
                 src, dst, _ = connection
-                cause = f"gpu {src} sends {len(sends)} times to gpu {dst}, which receives {len(receives)} times"
+                cause = f"gpu {src} has {len(sends)} sends for {len(receives)} receives on {dst}"
                 raise self._error(self.steps[spare[0]].element, cause, "Pair them up on each chan.")
             for send, receive in zip(sends, receives, strict=True):
                 if self.steps[send].chunks != self.steps[receive].chunks:
-                    cause = f"its cnt differs from the send's on line {self.steps[send].element.sourceline}"
+                    line = self.steps[send].element.sourceline
+                    cause = f"its cnt differs from the send's on line {line}"
                     raise self._error(self.steps[receive].element, cause, "Make them agree.")
                 waits[receive].append(send)
         order: TopologicalSorter[int] = TopologicalSorter()

@@ -22,8 +22,9 @@ ELEMENT_SIZES |= {"half": 2, "bfloat16": 2, "float": 4, "int": 4, "int32": 4, "u
 ELEMENT_SIZES |= {"double": 8, "int64": 8, "uint64": 8}
 
 _OPS = frozenset(get_args(Op)) - {"barrier"}
+_TYPES = "|".join(sorted(ELEMENT_SIZES, key=len, reverse=True))
 _HEAD = re.compile(
-    rf"(?<![\w.])(\d{{1,15}})\s+(\d{{1,15}})\s+({'|'.join(sorted(ELEMENT_SIZES, key=len, reverse=True))})"
+    rf"(?<![\w.])(\d{{1,15}})\s+(\d{{1,15}})\s+({_TYPES})"
     r"(?:\s+(sum|prod|max|min|avg|mulsum|none))?(?:\s+(-1|\d+)(?=\s+\d\S*\s+\d+\.\d\d\s+\d+\.\d\d\s))?"
 )
 _RANK = re.compile(r"Rank\s+(\d+)\s.{0,80}?\bon\s+(\S+)\s+device")
@@ -92,9 +93,9 @@ def _add_row(test: Measured, head: re.Match[str], words: list[str]) -> bool:
     numbers = [float(word) if _NUMBER.fullmatch(word) else -1.0 for word in words]
     for i in range(len(words) - 2):
         time, algbw, busbw = numbers[i : i + 3]
-        if time > 0 and "." in words[i + 1] and "." in words[i + 2] and min(algbw, busbw) >= 0:
-            if abs(size / time / 1e3 - algbw) <= 0.011 + 0.02 * algbw:
-                break
+        rates = "." in words[i + 1] and "." in words[i + 2] and min(algbw, busbw) >= 0
+        if time > 0 and rates and abs(size / time / 1e3 - algbw) <= 0.011 + 0.02 * algbw:
+            break
     else:
         return False
     wrong = words[i + 3 : i + 4]

@@ -13,7 +13,7 @@ from hetsim.machine.node import Node
 from hetsim.machine.paths import Kind
 from hetsim.machine.spec import FabricSpec
 from hetsim.platform.links import Links
-from hetsim.platform.platform import Router, Routes
+from hetsim.platform.platform import NIC_CODES, Router, Routes
 
 
 class NodeRouter(Router):
@@ -27,7 +27,7 @@ class NodeRouter(Router):
     def _table(self) -> Ragged:
         return Ragged.of([self.node.path(a, b).links for a in self.names for b in self.names])
 
-    def routes(self, src: Ints, dst: Ints, lane: Ints | None = None) -> Routes:
+    def routes(self, src: Ints, dst: Ints, via: Ints | None = None) -> Routes:
         return Routes(self._table.take(src * len(self.names) + dst))
 
     def kind(self, src: int, dst: int) -> str:
@@ -38,7 +38,8 @@ class NodeRouter(Router):
             return "Its memory bandwidth is not known: name the model with `gpu`."
         return "No link joins them in the topology file."
 
-    def nearest_nic(self, host: Ints, lane: Ints) -> Ints:
+    def nearest_nic(self, host: Ints, lane: Ints | int = 0) -> Ints:
+        """Where a host has several, `lane` takes them in turn."""
         local = self._local_nics
         return local.values[local.offsets[host] + lane % local.lengths[host]]
 
@@ -48,7 +49,7 @@ class NodeRouter(Router):
         local = self.node.local_nics
         return Ragged.of([[number[nic] for nic in local[host.name]] for host in self.node.hosts])
 
-    def sending_nic(self, host: Ints, rail: Ints, lane: Ints) -> Ints:
+    def sending_nic(self, host: Ints, rail: Ints, lane: Ints | int = 0) -> Ints:
         """With PXN a GPU sends on the target's rail if it can; otherwise by its nearest NIC."""
         own = self.nearest_nic(host, lane)
         on_rail = self._reaches[host, np.minimum(rail, len(self.node.nics))]
@@ -142,15 +143,15 @@ class ClusterRouter(Router):
     def group_of(self, host: Ints) -> Ints:
         return np.searchsorted(self._first_hosts, host, side="right") - 1
 
-    def routes(self, src: Ints, dst: Ints, lane: Ints | None = None) -> Routes:
-        lane = np.zeros_like(src) if lane is None else lane
+    def routes(self, src: Ints, dst: Ints, via: Ints | None = None) -> Routes:
+        via = np.zeros_like(src) if via is None else via
         parts: list[tuple[Ints, Ragged]] = []
         for key, pairs in groups(self.group_of(src) * len(self.groups) + self.group_of(dst)):
             a, b = (self.groups[number] for number in divmod(key, len(self.groups)))
             if a is b:
                 pairs = self._nearby(a, pairs, src, dst, parts)
             if self.fabric and a.node.nics and b.node.nics:
-                ways = self._across(self.fabric, a, b, src[pairs], dst[pairs], lane[pairs])
+                ways = self._across(self.fabric, a, b, src[pairs], dst[pairs], via[pairs])
                 parts += [(pairs, way) for way in ways]
         return Routes(Ragged.interleave(len(src), parts))
 
@@ -172,11 +173,11 @@ class ClusterRouter(Router):
         return pairs[~near]
 
     def _across(
-        self, fabric: Fabric, a: Group, b: Group, src: Ints, dst: Ints, lane: Ints
+        self, fabric: Fabric, a: Group, b: Group, src: Ints, dst: Ints, via: Ints
     ) -> list[Ragged]:
         (node_a, host_a), (node_b, host_b) = a.place(src), b.place(dst)
-        nic_b = b.router.nearest_nic(host_b, lane)
-        nic_a = a.router.sending_nic(host_a, nic_b, lane)
+        nic_b = np.where(via, via % NIC_CODES - 1, b.router.nearest_nic(host_b))
+        nic_a = np.where(via, via // NIC_CODES - 1, a.router.sending_nic(host_a, nic_b))
         crossings = fabric.crossings(a.port(node_a, nic_a), b.port(node_b, nic_b))
         return [
             a.way_out(node_a, host_a, nic_a),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetsim.arrays import NONE, Floats, Ints, distinct, offsets_of
+from hetsim.arrays import NONE, Floats, Ints, distinct, offsets_of, scrambled
 from hetsim.machine.catalogue import Network
 from hetsim.machine.spec import FabricSpec
 from hetsim.platform.links import Link, Links
@@ -141,7 +141,7 @@ class Fabric:
         """The links between pairs of ports, an array per step. ECMP hashes the pair."""
         choice = np.zeros(1, int)
         if self.spec.routing == "ecmp":
-            choice = _hash(src.astype(np.int64) * len(self.ports.node) + dst, self.spec.seed)
+            choice = scrambled(src.astype(np.int64) * len(self.ports.node) + dst, self.spec.seed)
         if self.global_links != NONE:
             a, b = self.group[src], self.group[dst]
             pair = a * (self.groups - 1) + b - (b > a)
@@ -157,11 +157,3 @@ class Fabric:
 
 def _fitting(usual: int, total: int) -> int:
     return max(1, min(usual, math.ceil(total / 2)))
-
-
-def _hash(values: Ints, seed: int) -> Ints:
-    """The SplitMix64 mixer (Steele, Lea and Flood, 2014)."""
-    x = values.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return ((x ^ x >> np.uint64(31)) >> np.uint64(1)).astype(np.int64)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hetsim.arrays import NONE, Flags, Ints, Ragged, groups, indices
+from hetsim.arrays import NONE, Ints, Ragged, groups, indices
 from hetsim.machine.cluster import ClusterRouter, Group, NodeRouter
 from hetsim.machine.node import Node
 from hetsim.machine.paths import Kind
@@ -74,14 +74,15 @@ class Placement:
         for group, own in self._by_group():
             node = group.node
             for gpu in (f"gpu{local}" for local in np.unique(self.local[own])):
-                if node.nics and not node.model.is_apu:
-                    if node.path(gpu, node.local_nics[gpu][0]).kind >= Kind.PHB:
-                        return True
+                by_pcie = node.nics and not node.model.is_apu
+                if by_pcie and node.path(gpu, node.local_nics[gpu][0]).kind >= Kind.PHB:
+                    return True
         return False
 
-    def through_network(self, ranks: Ints) -> tuple[Ragged, Flags]:
+    def through_network(self, ranks: Ints) -> tuple[Ragged, Ints]:
         """For each lane and pair of one island's ranks, the links out to the fabric from the
-        first and back in to the second, and whether that stays on one rail.
+        first and back in to the second, and the NICs: the one out, the one in, and the first
+        rank's own.
         """
         group, count = self.groups[self.group[ranks[0]]], len(ranks)
         node = group.node
@@ -96,7 +97,8 @@ class Placement:
             group.way_in(self.node[b], nic_b, self.local[b]),
         )
         links = Ragged.interleave(len(rows), [(rows, way) for way in ways])
-        return links, (nic_a == nic_b).reshape(lanes, count, count)
+        own = group.router.nearest_nic(self.local[a], lane)
+        return links, np.stack([nic_a, nic_b, own], axis=1).reshape(lanes, count, count, 3)
 
     def exchange(self) -> list[tuple[Ragged, Ints]]:
         """What a message from every rank to every rank of the other islands crosses.
@@ -110,7 +112,7 @@ class Placement:
         rail, port = np.zeros(count, int), np.zeros(count, int)
         ways_in, ways_out, senders = [], [], []
         for group, own in self._by_group():
-            rail[own] = group.router.nearest_nic(self.local[own], 0 * own)
+            rail[own] = group.router.nearest_nic(self.local[own])
             port[own] = group.port(self.node[own], rail[own])
             ways_in.append((own, group.way_in(self.node[own], rail[own], self.local[own])))
         rails = int(rail.max()) + 1
@@ -119,7 +121,7 @@ class Placement:
         abroad = at_home.sum(axis=0) - at_home
         for group, own in self._by_group():
             rank, to_rail = np.repeat(own, rails), np.tile(np.arange(rails), len(own))
-            nic = group.router.sending_nic(self.local[rank], to_rail, 0 * rank)
+            nic = group.router.sending_nic(self.local[rank], to_rail)
             ways_out.append(group.way_out(self.node[rank], self.local[rank], nic))
             senders.append(np.stack([to_rail, self.island[rank], group.port(self.node[rank], nic)]))
         to_rail, island, _ = sender = np.concatenate(senders, axis=1)

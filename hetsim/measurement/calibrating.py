@@ -11,7 +11,7 @@ import numpy as np
 
 from hetsim import files
 from hetsim.arrays import Floats
-from hetsim.collectives.calibration import Calibration, limits
+from hetsim.collectives.calibration import Calibration, is_share, limits
 from hetsim.collectives.costs import Setting
 from hetsim.collectives.ops import op_named
 from hetsim.collectives.planner import Planner
@@ -131,7 +131,8 @@ def calibrate(
         raise InputError("the logs ran on different kinds of GPU", "Calibrate each kind apart.")
 
     fitter = _Fitter(setting, curves, np.concatenate([test.times for test in tests]))
-    free = list(files.data("collectives")["start"])
+    # A ring that is slow across nodes is far more often the network's doing than its GPU links'.
+    free = [name for name in files.data("collectives")["start"] if name != "ring_across_nodes"]
     if all(team.comm.islands > 1 for team in teams):  # They cannot tell these from the network's.
         free = [name for name in free if "link" not in name and name not in ("launch", "fill")]
     constants = fitter.choose(free)
@@ -172,10 +173,17 @@ class _Fitter:
         names = [
             n for n in names if not np.array_equal(usual, self.times({n: self.defaults[n] / 4}))
         ]
-        loss, best = float((misfit(usual, self.measured, _TOLERANCE) ** 2).sum()), {}
+        best: dict[str, float] = {}
+        loss = float((misfit(usual, self.measured, _TOLERANCE) ** 2).sum())
         while len(best) < min(MOST_CONSTANTS, math.ceil(len(self.measured) / 2)):
             spare = (name for name in [*names, "launch_floor"] if name not in best)
-            trials = (self._fit(best | {name: self.start[name]}) for name in spare)
+            # A share that is not the bottleneck has no slope either, until it is lower.
+            guesses = (
+                {name: self.start[name] * f}
+                for name in spare
+                for f in (1, 0.7)[: 1 + is_share(name)]
+            )
+            trials = (self._fit(best | guess) for guess in guesses)
             lower, fitted = min(trials, key=lambda trial: trial[0], default=(loss, best))
             if lower > loss - _WORTH * min(1, len(self.measured) / 30):
                 break

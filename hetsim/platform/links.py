@@ -97,7 +97,7 @@ class Links:
         kinds = set()
         for block in self.blocks:
             seen = block.of(chosen).any(axis=0)
-            kinds |= {link.kind for link in compress(block.pattern, seen)}
+            kinds |= {link.kind for link in compress(block.pattern, np.ravel(seen))}
         return kinds
 
     # The columns are first read after the last link has been added.

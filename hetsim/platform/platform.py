@@ -42,11 +42,19 @@ class Routes:
         return empty if self.distance is None else empty & (self.distance == 0)
 
 
+NIC_CODES = 1 << 13
+
+
+def via_nics(leaving: Ints, entering: Ints) -> Ints:
+    """One code for the NICs by which a route leaves and enters its nodes. 0 leaves both open."""
+    return (leaving + 1) * NIC_CODES + entering + 1
+
+
 class Router:
     """The route table: an interface, since a matrix would not fit."""
 
-    def routes(self, src: Ints, dst: Ints, lane: Ints | None = None) -> Routes:
-        """Routes between hosts. Where a pair has several, `lane` takes them in turn."""
+    def routes(self, src: Ints, dst: Ints, via: Ints | None = None) -> Routes:
+        """Routes between hosts. `via`, from `via_nics`, overrides the choice of NICs."""
         raise NotImplementedError
 
     def kind(self, src: int, dst: int) -> str | None:
@@ -140,9 +148,9 @@ class Platform:
         latency = float(routes.latency(self.links.latency)[0])
         return Route(links, latency, bandwidth, self.router.kind(a, b), bottleneck)
 
-    def routes(self, src: Ints, dst: Ints, lane: Ints | None = None) -> Routes:
+    def routes(self, src: Ints, dst: Ints, via: Ints | None = None) -> Routes:
         """The routes of whole arrays of host indices. Every pair must have one."""
-        routes = self.router.routes(src, dst, lane)
+        routes = self.router.routes(src, dst, via)
         if (missing := routes.missing).any():
             pair = int(missing.argmax())
             a, b = int(src[pair]), int(dst[pair])

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from hetsim import files
@@ -49,6 +48,8 @@ def as_text(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, bool]:
     """Cells that no spreadsheet takes for a formula, and whether any of them needs quotes."""
     content = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
     if any(mark in content for mark in b"=@\t\r-+"):
+        import pyarrow.compute as pc  # Slow to import, and seldom needed.
+
         first = pc.unique(pc.binary_slice(cells.cast(pa.binary()), 0, 1)).to_pylist()
         if any(byte and byte in b"=@\t\r-+" for byte in first):
             cells = pc.replace_substring_regex(cells, _FORMULA, r"'\1")

@@ -65,7 +65,7 @@ class Hierarchy(Router):
             self.depth[zone.members] = self.depth[point] + 1
             self.position[zone.members] = np.arange(len(zone.members))
 
-    def routes(self, src: Ints, dst: Ints, lane: Ints | None = None) -> Routes:
+    def routes(self, src: Ints, dst: Ints, via: Ints | None = None) -> Routes:
         assembly = self._assemble(self.hosts[src], self.hosts[dst])
         routes = assembly.routes()
         if assembly.broken.any():

@@ -50,6 +50,8 @@ def slices(plan: "Plan", size: float) -> int:
         return 1
     wanted = size * plan.program.largest / SLICE
     most = MOST_ACTIVITIES / (2 * len(plan.program.messages))
+    if plan.program.name:  # A thread block waits out each slice's latency, which hardware overlaps.
+        most = min(most, 64)
     return 2 ** int(np.log2(max(min(wanted, most, 4096), 1)))
 
 
@@ -95,10 +97,10 @@ def _expanded(plan: "Plan", program: Program, slices: int, footprints: Footprint
     footprint, wait = np.full(count, footprints.pause), np.zeros(count)
     moving = np.array([message.src != message.dst for message in messages], bool)
     if moving.any():
-        keys = np.array([(m.src, m.dst, m.lane, m.weight) for m in messages])[moving]
+        keys = np.array([(m.src, m.dst, m.via, m.weight) for m in messages])[moving]
         keys, position = np.unique(keys, axis=0, return_inverse=True)
-        src, dst, lane = indices(keys[:, :3]).T[:, :, None]
-        stage = comm.stage(src, dst, 1.0, 1.0, lane=lane, messages=keys[:, 3:])
+        src, dst, via = indices(keys[:, :3]).T[:, :, None]
+        stage = comm.stage(src, dst, 1.0, 1.0, via=via, messages=keys[:, 3:])
         footprint[moving] = footprints.of_streams(_on_the_wire(plan, stage)) + position.ravel()
         wait[moving] = 1.0
         if costs:

@@ -51,10 +51,10 @@ class Streams:
 
     @classmethod
     def between(
-        cls, platform: Platform, src: Ints, dst: Ints, lane: Ints | None = None
+        cls, platform: Platform, src: Ints, dst: Ints, via: Ints | None = None
     ) -> "Streams":
         """A plain transfer for each pair of hosts."""
-        routes = platform.routes(src, dst, lane)
+        routes = platform.routes(src, dst, via)
         reverse = platform.router.routes(dst, src).links if platform.model.cross_traffic else None
         return replace(cls.along(routes), reverse=reverse, ends=(src, dst))
 

@@ -97,7 +97,7 @@ def _profile_texts(root: Element, platform: Platform, output: Path) -> dict[Path
     words = {kind: word for word, kind in TRACE_KINDS.items()}
     attributes = {kind: attribute for attribute, kind in LINK_FILES.items()}
     links = {link.get("id"): link for link in root.iter("link")}
-    texts = {}
+    texts: dict[Path, str] = {}
     for number, ((kind, target), profile) in enumerate(platform.profiles.items()):
         name = platform.profiled(kind, target)
         points = list(zip(profile.dates, profile.values, strict=True))
