@@ -34,11 +34,16 @@ def grown(array: ArrayLike, size: int, fill: float = 0) -> NDArray[Any]:
 
 
 def offsets_of(lengths: ArrayLike) -> Ints:
-    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+    lengths = np.asarray(lengths)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=offsets[1:])
+    return offsets
 
 
 def distinct(keys: Ints, limit: int) -> tuple[Ints, Ints]:
     """The sorted distinct keys, all below `limit`, and each key's position among them."""
+    if len(keys) == 1:
+        return keys, np.zeros(1, np.int32)
     if limit > 16 * len(keys):
         return np.unique(keys, return_inverse=True)
     seen = np.zeros(limit, bool)
@@ -59,6 +64,8 @@ def scrambled(values: Ints, seed: int = 0) -> Ints:
 
 def groups(keys: Ints) -> list[tuple[int, Ints]]:
     """Each distinct key, with the positions that hold it."""
+    if len(keys) and (keys == keys[0]).all():
+        return [(int(keys[0]), np.arange(len(keys)))]
     order = np.argsort(keys, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
     return [(int(keys[part[0]]), part) for part in parts if len(part)]

@@ -1,5 +1,6 @@
 """Finding, reading and safely writing files."""
 
+import gc
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -66,6 +67,18 @@ def decode(content: bytes, path: Path) -> str:
     except UnicodeDecodeError as error:
         where = Location(path, content.count(b"\n", 0, error.start) + 1)
         raise InputError("the file is not UTF-8 text", "Save it as UTF-8.", where) from None
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """While a large file becomes objects, looking for garbage finds none and doubles the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

@@ -29,6 +29,7 @@ def load_platform(source: PlatformSource, **options: Any) -> Platform:
     return build_platform({**described, **options}, Path())
 
 
+@files.in_bulk()
 def build_platform(value: Mapping[str, Any], folder: Path, locate: Locator = nowhere) -> Platform:
     """Relative paths start from `folder`, and `locate` says where each key was written."""
     if isinstance(name := value.get("node"), str | os.PathLike):

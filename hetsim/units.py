@@ -3,9 +3,14 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from hetsim.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from hetsim.arrays import Floats
+
+Amount = TypeVar("Amount", float, "Floats")
 
 LARGEST = 1e30
 SMALLEST = 1e-30
@@ -24,8 +29,7 @@ def _units(prefixes: Mapping[str, float], stems: Mapping[str, float]) -> dict[st
     return {p + stem: a * b for p, a in prefixes.items() for stem, b in stems.items()}
 
 
-@dataclass(frozen=True)
-class Dimension:
+class Dimension(NamedTuple):
     """A kind of quantity. Where case tells bits from bytes, it must be exact."""
 
     name: str
@@ -64,12 +68,15 @@ class Dimension:
                 f"{quoted(value)} is not a {self.name}" if value else f"the {self.name} is empty"
             )
             raise InputError(cause, remedy)
-        unit = (match[2] or "").strip()
+        return self.convert(number, (match[2] or "").strip())
+
+    def convert(self, number: Amount, unit: str) -> Amount:
+        remedy = f"Write it like {self.examples}."
         scale = self.exact.get(unit) or self.any_case.get(unit.lower()) if unit else 1.0
         if scale is None:
             if any(unit.lower() == known.lower() for known in self.exact):
                 remedy = f"Letter case matters: B is bytes and b is bits. {remedy}"
-            raise InputError(f"unknown {self.name} unit {quoted(unit)} in {quoted(value)}", remedy)
+            raise InputError(f"unknown {self.name} unit {quoted(unit)}", remedy)
         # 1 / 1e6 is rounded once, where 1 * 1e-6 is rounded twice.
         return number / round(1 / scale) if scale < 1 else number * scale
 

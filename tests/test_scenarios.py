@@ -72,6 +72,7 @@ SAVED = {
     "empty rows": TABLE.replace("\n", "\n,,,,,\n\n"),
     "blank rows": TABLE.replace("\n", "\n  \n , ,  , , , \n"),
     "typed": "id,src,dst,size,at,after\nx,a,b,100 MB,500ms\n# next\ny,b,a,5e7,,x\nz,a,b,0,3s,x  y",
+    "units": "id,src,dst,size,at,after\nx,a,b,0.1 GB,500ms,\ny,b,a,50000000,,x\nz,a,b,0B,3,x y",
     "reordered": "note,after,size,dst,src,id,at\nhi,x y,0,b,a,z,3\n,,1e8,b,a,x,.5\n,x,5e7,a,b,y,\n",
 }
 

@@ -1,8 +1,8 @@
 """Constants fitted to one site's logs, in place of the defaults."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from hetsim import files
 from hetsim.collectives.costs import Setting
@@ -10,8 +10,7 @@ from hetsim.errors import InputError, Location
 from hetsim.units import BANDWIDTH
 
 
-@dataclass(frozen=True)
-class Calibration:
+class Calibration(NamedTuple):
     generation: str
     network: str
     constants: Mapping[str, float]

@@ -1,6 +1,5 @@
 """Channels: orders of all the ranks, each carrying a share of the data."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +19,7 @@ class _Packed(NamedTuple):
     """For each ring: its exit NIC, its entry NIC, and the exit GPU's own NIC."""
 
 
-@dataclass(frozen=True)
-class Channels:
+class Channels(NamedTuple):
     """A row per channel. Each lists island after island, from its entry GPU to its exit."""
 
     order: Ints

@@ -10,8 +10,8 @@ that is not T is a delay before its traffic starts. The constants are in data/co
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,7 @@ Constants = Mapping[str, float]
 _CHUNK = 32 << 10
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     """Which constants apply."""
 
     library: str
@@ -50,8 +49,7 @@ class Setting:
         return {name: TIME.parse(value) for name, value in merged.items()}
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """All that the costs depend on, of one algorithm on one communicator."""
 
     family: str

@@ -47,6 +47,8 @@ class Call:
 
 def op_named(name: object) -> object:
     """Spellings such as AllReduce and alltoall_perf, as hetsim's."""
+    if name in get_args(Op):
+        return name
     letters = re.sub(r"_perf(_mpi)?$|[^a-z]", "", str(name).strip().lower())
     return next((op for op in get_args(Op) if op.replace("_", "") == letters), name)
 

@@ -3,9 +3,11 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import reduce
 from itertools import islice
 from pathlib import Path
+from string import ascii_letters
 
 import numpy as np
 import pyarrow as pa
@@ -113,20 +115,19 @@ class FlowTable:
         return _distinct(self._filled(name))
 
     def sizes(self) -> Floats:
-        return self._quantities(self._filled("size"), SIZE, pa.int64())
+        return self._quantities(self._filled("size"), SIZE)
 
     def times(self) -> Floats:
         if "at" not in self.names:
             return np.zeros(len(self))
-        return self._quantities(self.table["at"], TIME, pa.float64())
+        return self._quantities(self.table["at"], TIME)
 
-    def _quantities(self, column: pa.ChunkedArray, kind: Dimension, plain: pa.DataType) -> Floats:
-        try:
-            values: Floats = column.cast(plain).fill_null(0).to_numpy().astype(float, copy=False)
-            if ((values >= SMALLEST) & (values <= LARGEST) | (values == 0)).all():
-                return values
-        except pa.ArrowInvalid:
-            pass
+    def _quantities(self, column: pa.ChunkedArray, kind: Dimension) -> Floats:
+        for read in (_bare, _with_units):
+            with suppress(pa.ArrowInvalid, InputError):
+                values = read(column, kind)
+                if ((values >= SMALLEST) & (values <= LARGEST) | (values == 0)).all():
+                    return values
         texts, codes = _distinct(column.fill_null("0"))
         values = np.empty(len(texts))
         for code, text in enumerate(texts):
@@ -148,6 +149,24 @@ class FlowTable:
         if not pc.all(named := pc.not_equal(names, "")).as_py():
             rows, names = rows.filter(named), names.filter(named)
         return rows.to_numpy(), names
+
+
+def _bare(column: pa.ChunkedArray, kind: Dimension) -> Floats:
+    """Sizes must be whole here, since 1.500 could be either of two numbers."""
+    numbers = column.cast(pa.int64() if kind is SIZE else pa.float64())
+    return numbers.fill_null(0).to_numpy().astype(float, copy=False)
+
+
+def _with_units(column: pa.ChunkedArray, kind: Dimension) -> Floats:
+    column = pc.ascii_trim_whitespace(column.fill_null("0"))
+    digits = pc.ascii_rtrim(column, ascii_letters + " ")
+    values: Floats = digits.cast(pa.float64()).to_numpy().copy()
+    units, codes = _distinct(pc.ascii_ltrim(column, "0123456789.+-"))
+    for code, unit in enumerate(units):
+        values[codes == code] = kind.convert(values[codes == code], unit)
+        if kind is SIZE and not unit:
+            _bare(digits.filter(codes == code), kind)
+    return values
 
 
 def _is_comment(cells: list[str]) -> bool:

@@ -1,6 +1,5 @@
 """Recognising GPUs and CPUs, and the figures that go with them."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hetsim import files
@@ -21,8 +20,7 @@ class Rate(NamedTuple):
         return Rate(self.achieved * count, self.physical * count)
 
 
-@dataclass(frozen=True)
-class GpuModel:
+class GpuModel(NamedTuple):
     name: str
     generation: str
     speed: float | None = None
@@ -106,8 +104,7 @@ def latency(kind: str) -> float:
     return TIME.parse(files.data("links")["latency"][kind])
 
 
-@dataclass(frozen=True)
-class Network:
+class Network(NamedTuple):
     name: str
     share: float
     port_latency: float

@@ -5,7 +5,7 @@ a dragonfly group. Sprayed traffic sees each of these as one link, and ECMP pick
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ PORTS_DOWN = 32  # Half of a 64-port switch.
 PORTS_PER_GROUP = 512  # A dragonfly group of 32 switches with 16 ports down each.
 
 
-@dataclass(frozen=True)
-class Ports:
+class Ports(NamedTuple):
     """Every NIC of the cluster."""
 
     node: Ints
@@ -28,8 +27,7 @@ class Ports:
     bandwidth: Floats
 
 
-@dataclass(frozen=True)
-class _Tier:
+class _Tier(NamedTuple):
     """Traffic between ports of different sets climbs out of one and down into the other."""
 
     member_of: Ints

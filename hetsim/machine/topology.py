@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from hetsim.platform.platform import Assumptions
 
@@ -23,8 +23,7 @@ class Gpu:
     c2c: float = 0.0
 
 
-@dataclass(frozen=True)
-class Port:
+class Port(NamedTuple):
     name: str
     speed: float
     """The line rate, in bytes per second."""

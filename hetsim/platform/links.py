@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +29,7 @@ class Link:
     """The signalling rate, where that differs from what traffic achieves."""
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """Links that repeat a pattern. `rename` gets the repeat's number and the pattern's name."""
 
     first: int

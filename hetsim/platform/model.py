@@ -1,14 +1,13 @@
 """Network models: how a route turns into a latency, a weight and a bound."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from hetsim.arrays import Floats
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(NamedTuple):
     """A multiplier that depends on message size: the value of the last threshold below it."""
 
     thresholds: tuple[float, ...] = ()
@@ -33,8 +32,7 @@ class Factor:
         return "by message size" if self.thresholds else f"{self.values[0]:g}"
 
 
-@dataclass(frozen=True)
-class NetworkModel:
+class NetworkModel(NamedTuple):
     """SimGrid's flow model (Velho and Legrand, 2009), of which equal sharing is a special case.
 
     With L a route's latency and b its links' bandwidths, a transfer waits `latency_factor` × L and

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,7 @@ Assumptions = dict[str, tuple[str, ...]]
 """Each with the kinds of link that a run must cross for it to matter; none if it always does."""
 
 
-@dataclass(frozen=True)
-class Routes:
+class Routes(NamedTuple):
     """The routes of an array of pairs."""
 
     links: Ragged
@@ -79,8 +79,7 @@ class Host:
     properties: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(NamedTuple):
     links: tuple[Link, ...]
     latency: float
     bandwidth: float
@@ -89,16 +88,14 @@ class Route:
     bottleneck: Link | None
 
 
-@dataclass(frozen=True)
-class Matrix:
+class Matrix(NamedTuple):
     """Path kinds between a node's devices."""
 
     names: Sequence[str]
     kinds: Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(NamedTuple):
     """A part of the platform and the parts inside it, for people to read."""
 
     label: str

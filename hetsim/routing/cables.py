@@ -1,7 +1,7 @@
 """The links of a SimGrid cluster."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from hetsim.arrays import NONE, Flags, Ints
 from hetsim.platform.links import Link, Links
 
 
-@dataclass(frozen=True)
-class Cables:
+class Cables(NamedTuple):
     """Consecutive cables, each one link or an UP and a DOWN half."""
 
     first: int
@@ -24,8 +23,7 @@ class Cables:
         return link if where is True else np.where(where, link, NONE)
 
 
-@dataclass(frozen=True)
-class Cabling:
+class Cabling(NamedTuple):
     """What a <cluster> says about all of its links."""
 
     links: Links

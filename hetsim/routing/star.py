@@ -1,6 +1,6 @@
 """Stars: flat clusters, Cluster zones and Vivaldi zones."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +8,7 @@ from hetsim.arrays import NONE, Floats, Ints, Ragged
 from hetsim.platform.platform import Routes
 
 
-@dataclass(frozen=True)
-class Star:
+class Star(NamedTuple):
     """A route is the source's links up, then the target's links down, without repeats.
 
     With Vivaldi coordinates (x, y and a height, in milliseconds) it also takes

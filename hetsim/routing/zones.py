@@ -5,9 +5,8 @@ pair routes between the two members that they lie in. What remains, from each en
 is routed the same way further down.
 """
 
-from dataclasses import dataclass
 from itertools import product
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,8 +22,7 @@ class Layout(Protocol):
         """Routes between a zone's members, given by their positions in it."""
 
 
-@dataclass(frozen=True)
-class Zone:
+class Zone(NamedTuple):
     name: str
     routing: str
     members: Ints

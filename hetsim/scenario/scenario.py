@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hetsim import files
 from hetsim.errors import InputError, Location
@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Scenario:
+class Scenario(NamedTuple):
     name: str
     platform: Platform
     steps: Steps
@@ -31,6 +30,7 @@ class Scenario:
     calibration: "Calibration | None" = None
 
 
+@files.in_bulk()
 def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = None) -> Scenario:
     """Load a YAML file, a bundled scenario by its name, or a mapping of the same shape.
 

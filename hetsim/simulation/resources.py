@@ -1,5 +1,8 @@
 """A platform's links and processors as the kernel's resources, and the footprints on them."""
 
+from collections import Counter
+from itertools import product
+
 import numpy as np
 
 from hetsim.arrays import Floats, Ints, Ragged, distinct, floats, indices
@@ -8,6 +11,9 @@ from hetsim.errors import ItemError
 from hetsim.platform.platform import Platform
 from hetsim.simulation.variation import Variation
 from hetsim.traffic.streams import LinkState, Streams, Terms
+
+_PAIRS_PER_CALL = 400
+_MOST_PAIRS = 1_200_000
 
 
 def capacities(platform: Platform) -> Floats:
@@ -25,6 +31,7 @@ class Footprints:
             engine.conditions = self.variation = Variation(platform, self.kernel)
             self.links = self.variation.links
         self._crossed = np.zeros(len(links), bool)
+        self._misses: Counter[int] = Counter()
         self._known: dict[tuple[int, int], int] = {}
         one = np.ones(1)
         self.pause = self._define(Ragged.empty(1), np.zeros(0), Terms(one, one, one))
@@ -77,7 +84,21 @@ class Footprints:
     def of_one(self, src: int, dst: int) -> int:
         """For a single transfer, or with no `dst` a single computation."""
         if (src, dst) not in self._known:
-            a, b = indices([src]), indices([dst])
-            found = self.of_computations(a) if dst < 0 else self.of_transfers(a, b)
-            self._known[src, dst] = int(found[0])
+            targets = self._likely_targets(src, dst)
+            sources = np.full(len(targets), src)
+            found = (
+                self.of_computations(sources) if dst < 0 else self.of_transfers(sources, targets)
+            )
+            self._known.update(zip(product([src], targets.tolist()), found.tolist(), strict=True))
         return self._known[src, dst]
+
+    def _likely_targets(self, src: int, dst: int) -> Ints:
+        """One pair costs as much to route as hundreds, so a busy source gets all its routes."""
+        count = len(self.platform.hosts)
+        self._misses[src] += 1
+        busy = self._misses[src] > 2 + count / _PAIRS_PER_CALL
+        if dst < 0 or not busy or self.variation or len(self._known) + count > _MOST_PAIRS:
+            return indices([dst])
+        hosts = np.arange(count)
+        missing = self.platform.router.routes(np.full(len(hosts), src), hosts).missing
+        return hosts[~missing | (hosts == dst)]
