@@ -39,7 +39,7 @@ def setting(name):
     described, ranks = SETTINGS[name]
     platform = hetsim.load_platform(described)
     # Under cross-traffic, separate messages hold each other up in ways that a stream does not.
-    return replace(platform, model=replace(platform.model, cross_traffic=0)), ranks.split()
+    return replace(platform, model=platform.model._replace(cross_traffic=0)), ranks.split()
 
 
 def method(name, algorithm, op):
