@@ -25,6 +25,8 @@ def load_platform(source: PlatformSource, **options: Any) -> Platform:
 
     A mapping, or options such as `nodes=64`, takes the keys of a scenario's `platform`.
     """
+    if "node" in options:
+        raise InputError("`node` is the first argument", "Did you mean 'nodes'?")
     described = source if isinstance(source, Mapping) else {"node": source}
     return build_platform({**described, **options}, Path())
 

@@ -216,3 +216,35 @@ def test_cpus_can_be_ranks():
 def test_what_cannot_be_forced(subject, options, message):
     with pytest.raises(hetsim.InputError, match=f"steps.0.*{message}"):
         ends(subject, collective("all_reduce", 1, **options))
+
+
+@pytest.mark.parametrize("nics", ["7x100Gbps", "12x100Gbps", "3x400Gbps"])
+def test_the_default_is_near_the_ring_with_uneven_nics(nics):
+    usual, ring = (
+        hetsim.perf("all_reduce", "h100-nvswitch-8", "1G", nodes=4, nics=nics, algorithm=a)
+        .rows[0]
+        .time
+        for a in (None, "ring")
+    )
+    assert usual < 1.2 * ring
+
+
+def test_a_cpu_on_the_way_to_a_nic_costs_only_where_pcie_is_tight():
+    roomy, tight = (
+        hetsim.perf("all_to_all", node, "1G", nodes=4, nics="4x100Gbps")
+        for node in ("mi300x-8", "v100-cubemesh-8")
+    )
+    assert roomy.rows[0].time == pytest.approx(tight.rows[0].time, rel=0.1)
+    polaris = hetsim.perf("all_to_all", "a100-mesh-4", "1G", nodes=4)
+    assert [any("through a CPU" in a for a in s.assumptions) for s in (roomy, polaris)] == [
+        False,
+        True,
+    ]
+
+
+def test_ways_to_name_ranks():
+    ways = ["gpu0", "gpu1", "gpu2", "gpu3"], [0, 1, 2, 3], "gpu[0-3]", "*"
+    assert (
+        len({ends("mi300a-4", collective("reduce", "1MB", ranks, root=2))[0] for ranks in ways})
+        == 1
+    )

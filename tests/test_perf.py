@@ -192,3 +192,21 @@ def test_mistakes_in_a_calibration(write, old, new, message):
 def test_mistakes_on_the_command_line(cli, write, words, message):
     write("run.log", log(ROWS))
     assert message in cli("perf", *words.split(), status=2).stderr
+
+
+def test_a_log_of_other_gpus_is_refused(write):
+    write("run.log", log(ROWS).replace("] GPU", "] NVIDIA A100-SXM4-40GB"))
+    assert hetsim.perf("all_reduce", "a100-nvswitch-8", logs="run.log").rows[0].measured
+    with pytest.raises(hetsim.InputError, match="from a100 GPUs, and the platform has h100"):
+        hetsim.calibrate("h100-nvswitch-8", "run.log")
+
+
+def test_large_sizes_leave_the_smallest_alone(write):
+    write("run.log", log(site("all_gather", network_hop=200e-6)[-9:], "all_gather", 2))
+    fit = hetsim.calibrate("h100-nvswitch-8", "run.log")
+    before, after = (
+        hetsim.perf("all_gather", "h100-nvswitch-8", 1024, nodes=2, calibration=c).rows[0].time
+        for c in (None, fit.calibration)
+    )
+    assert after == pytest.approx(before, rel=0.1)
+    assert fit.after < 0.05

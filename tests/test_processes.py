@@ -94,3 +94,20 @@ def test_mistakes_are_raised_at_the_call(load):
     ]:
         with pytest.raises(hetsim.InputError, match=message):
             simulation.transfer(*arguments)
+
+
+def test_two_simulations_on_one_clock(load):
+    env, loaded = simpy.Environment(), load(two_hosts(model="raw"))
+    first, second = (
+        hetsim.Simulation(loaded, env),
+        hetsim.Simulation({"platform": loaded, "steps": [compute("a", 3e9)]}, env),
+    )
+
+    def relay(here, there):
+        yield here.compute("b", duration=1)
+        yield there.compute("a", duration=1)
+
+    env.process(relay(first, second))
+    env.process(relay(second, first))
+    assert len(first.run("1.5s")) == len(first.run(1.5)) == 1
+    assert (first.run().makespan, [step.end for step in second.run()]) == (2, [4, 1, 3])

@@ -156,6 +156,7 @@ MISTAKES = [
     (COPY + "events: []\n", 8, "unknown key 'events'"),
     (COPY + "\tat: 1\n", 8, "tabs"),
     (COPY + "---\nsteps: []\n", 10, "second document"),
+    ("- transfer: {src: a, dst: b, size: 1,000,000}\n", 3, "Put the value in quotes"),
     ("- id: x\n", 3, "nothing to do"),
     ("- copy\n", 3, "an entry of steps cannot be 'copy'"),
     ("- compute: {host: a}\n", 3, "either flops or a duration"),

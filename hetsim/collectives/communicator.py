@@ -51,10 +51,13 @@ class Communicator:
 
     @cached_property
     def leaders(self) -> Ints:
-        """A row for each island with its first ranks: as many as the smallest island has."""
-        sizes = np.bincount(self.island)
+        return self.leaders_among(np.arange(len(self)))
+
+    def leaders_among(self, ranks: Ints) -> Ints:
+        """A row for each island with its first such ranks: as many as the smallest island has."""
+        sizes = np.bincount(self.island[ranks])
         places = offsets_of(sizes)[:-1, None] + np.arange(sizes.min())
-        return np.lexsort((self.hosts, self.island))[places]
+        return ranks[np.lexsort((self.hosts[ranks], self.island[ranks]))][places]
 
     def on_gpu_links(self, routes: Ragged) -> Flags:
         is_gpu_link = self.platform.links.of_kind("nvlink", "xgmi", "nvswitch", "memory")

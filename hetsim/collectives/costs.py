@@ -65,7 +65,7 @@ class Shape(NamedTuple):
     """The part of the size that crosses the network in one step."""
     width: int
     networked: bool
-    passes_cpu: bool
+    cpu_headroom: float | None
 
     @classmethod
     def of(cls, comm: Communicator, algorithm: str, op: Op, stages: list[Stage]) -> "Shape":
@@ -103,7 +103,7 @@ class Shape(NamedTuple):
             piece,
             width,
             networked,
-            comm.placement.passes_cpu,
+            comm.placement.cpu_headroom if networked else None,
         )
 
 
@@ -126,7 +126,7 @@ class Costs:
         c, family = constants, shape.family
 
         def by_protocol(name: str) -> float:
-            return 1.0 if protocol == "simple" else c[f"{protocol}_{name}"]
+            return c.get(f"{protocol}_{name}", 1.0)
 
         def scaled(name: str) -> float:
             return c[name] * by_protocol(name) * c.get(f"{family}_{name}", 1.0)
@@ -152,8 +152,13 @@ class Costs:
             # Its bus bandwidth does not grow with the group, in NCCL's model or when measured.
             size = max(shape.width, 8)
             link = c["nvls_efficiency"] * (size + 1) / (size - 1) * 7 / 9
-        if shape.passes_cpu and shape.networked:
-            network *= c.get(f"{family}_through_cpu", c["through_cpu"])
+        self.cpu_loss = 1.0
+        """What is left of the NIC's rate once PCIe through a CPU has had its loss."""
+        if shape.cpu_headroom:
+            self.cpu_loss = min(
+                c.get(f"{family}_through_cpu", c["through_cpu"]) * shape.cpu_headroom, 1
+            )
+        network *= self.cpu_loss
         self.efficiency = np.array(
             [link, c["pcie_efficiency"] * by_protocol("link_efficiency"), network]
         )

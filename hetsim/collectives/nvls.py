@@ -1,8 +1,10 @@
 """NVLink SHARP: the NVSwitch itself sums and multicasts."""
 
+from functools import cached_property
+
 import numpy as np
 
-from hetsim.arrays import NONE, groups
+from hetsim.arrays import NONE, Ints, groups
 from hetsim.collectives.algorithm import Algorithm
 from hetsim.collectives.communicator import Stage
 from hetsim.collectives.program import Piece, Program
@@ -10,7 +12,7 @@ from hetsim.collectives.tree import both_trees, both_ways, double_tree, up_and_d
 
 
 class Nvls(Algorithm):
-    """Each of an island's g GPUs owns 1/g of the data. Where islands differ, g is the least.
+    """Each of g GPUs of an island owns 1/g of the data.
 
     To reduce, all send everything up and each gets its own part down; to gather, the other way
     round. An all-reduce thus moves (1 + 1/g) of its size each way on every GPU's links.
@@ -31,8 +33,17 @@ class Nvls(Algorithm):
             return "nvls is for one node or NVLink domain, and nvls-tree for several"
         return None
 
+    @cached_property
+    def owners(self) -> Ints:
+        """A row for each island. Between islands, each owner needs a NIC of its own."""
+        ranks = np.arange(self.ranks)
+        if self.comm.placement and self.comm.islands > 1:
+            ranks = np.argsort(self.comm.hosts)
+            ranks = ranks[np.unique(self.comm.placement.own_ports[ranks], return_index=True)[1]]
+        return self.comm.leaders_among(ranks)
+
     def fold(self) -> list[Stage]:
-        owners, ranks = self.comm.leaders, np.arange(self.ranks)
+        owners, ranks = self.owners, np.arange(self.ranks)
         width, switch = owners.shape[1], -1 - self.comm.island
         reduces, gathers, owns = (
             self.op != "all_gather",
@@ -53,9 +64,9 @@ class Nvls(Algorithm):
         return [self.comm.stage(src[None], dst[None], share, 1 / width, hops, messages=share)]
 
     def expand(self) -> Program:
-        program, weight = Program(pipelined=True), 1 / self.comm.leaders.shape[1]
+        program, weight = Program(pipelined=True), 1 / self.owners.shape[1]
         members = [own.tolist() for _, own in groups(self.comm.island)]
-        for owners in self.comm.leaders.T:
+        for owners in self.owners.T:
             halves = [Piece(int(owners[0]), half, weight / 2) for half in range(2)]
             islands = [(-1 - i, int(owners[i]), ranks) for i, ranks in enumerate(members)]
             for switch, owner, ranks in islands if self.op != "all_gather" else ():

@@ -90,6 +90,11 @@ class Planner:
                     f"No collective was measured on {setting.generation} GPUs: "
                     "they get the constants common to others."
                 )
+        if any(chooser.loses_through_cpu for chooser in self._choosers.values()):
+            notes.append(
+                "Some GPU reaches its NIC by PCIe through a CPU, which slows collectives by a "
+                "share that was measured at one site only."
+            )
         return list(dict.fromkeys(notes))
 
     def chooser(self, call: Call) -> "Chooser":
@@ -122,6 +127,10 @@ class Chooser:
     @cached_property
     def _tuner(self) -> Tuner:
         return Tuner(self.team, self.op)
+
+    @property
+    def loses_through_cpu(self) -> bool:
+        return any(plan.costs and plan.costs.cpu_loss < 1 for plan in self._plans.values())
 
     def plan(self, size: float) -> Plan:
         first, *others = plans = self.candidates(size)

@@ -73,7 +73,7 @@ class Tuner:
     def protocols(self) -> tuple[Protocol, ...]:
         """LL128 relies on stores that only some paths keep in order."""
         known = self.generation != "pascal" if self.nccl else self.generation in self.table["ll128"]
-        safe = self.hop == "link" and not (self.nodes > 1 and self.placement.passes_cpu)
+        safe = self.hop == "link" and not (self.nodes > 1 and self.placement.cpu_headroom)
         return _PROTOCOLS if known and safe else ("ll", "simple")
 
     def _prefers_direct(self, size: float) -> bool:
@@ -157,7 +157,7 @@ class Tuner:
 
     def _nvls(self) -> Iterator[Option]:
         algorithm = (Nvls if self.nodes == 1 else NvlsTree)(self.team, self.op)
-        if self.team.comm.leaders.shape[1] <= 2 or algorithm.obstacle():
+        if self.width <= 2 or algorithm.obstacle():
             return
         caps: dict[str, Any] = self.caps
         heads = min(self.team.comm.leaders.shape[1], _MOST_NVLS_CHANNELS)
@@ -172,7 +172,11 @@ class Tuner:
         )
         latency = self.table["nvls"]["link"]
         if self.nodes > 1:
-            network = self.team.channels.bandwidth / 1e9 / heads * (2 if self.nodes == 2 else 1)
+            assert self.placement.cluster and self.placement.cluster.fabric
+            nics = self.placement.cluster.fabric.ports.bandwidth[
+                self.placement.own_ports[algorithm.owners]
+            ]
+            network = nics.min() * nics.shape[1] / 1e9 / heads * (2 if self.nodes == 2 else 1)
             rate = min(rate, network, caps["nvls_tree"][self.scale])
             latency += 2 * math.log2(self.nodes) * self.table["nvls"]["network"]
         yield Option(algorithm.name, "simple", latency, heads * rate * self.ranks / self.steps)

@@ -12,6 +12,8 @@ fixed:
   pcie_efficiency: 0.85  # A guess: no measurement in the fit has rings over PCIe.
   tree_link_efficiency: 0.95  # Guesses: the measured trees are limited by other things.
   tree_network_efficiency: 0.95
+  simple_link_hop: 1  # Only calibration moves these two.
+  simple_network_hop: 1
   launch_floor: 0us  # The least time of a call, where the host cannot launch them faster.
 fixed_for:
   RCCL: {ll128_link_efficiency: 0.875, ll128_network_efficiency: 0.875}
@@ -32,7 +34,7 @@ start:
   # For all
   fill: 10us  # Setting up the pipeline; scaled by protocol as link_hop is
   link_message: 0.3us
-  through_cpu: 0.8  # Network efficiency where PCIe to the NIC passes a CPU
+  through_cpu: 0.8  # Efficiency of PCIe where the way to the NIC passes a CPU
   ring_of_two: 0.9  # Link efficiency of a ring of two GPUs, which gets fewer channels
   ring_across_nodes: 0.95  # Link efficiency of a ring that also crosses the network
   ll_link_hop: 0.15

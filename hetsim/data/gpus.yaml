@@ -5,6 +5,7 @@
 #   pcie    GT/s of its slot, for dumps that leave that out
 #   wiring  bundled nodes whose GPU links a skeleton gets
 models:
+  k40m: {generation: pascal, ids: [0x1023], speed: 4.29Tf, memory: 288GBps, pcie: 8}
   p100: {generation: pascal, sm: 60, ids: [0x15f7, 0x15f8, 0x15f9], speed: 10.6Tf, memory: 732GBps, pcie: 8}
   v100: {generation: volta, sm: 70, ids: [0x1db1, 0x1db5, 0x1db8], speed: 15.7Tf, memory: 900GBps, pcie: 8, wiring: [v100-cubemesh-8]}
   t4: {generation: volta, sm: 75, ids: [0x1eb8], speed: 8.1Tf, memory: 320GBps, pcie: 8}

@@ -65,6 +65,12 @@ class Engine:
                 self._asleep = env.event()
                 yield self._asleep
                 continue
+            if env.peek() <= env.now < due and not kernel.reports:
+                # Another engine on this clock is waiting for its turn too: let it run ahead.
+                self._asleep = env.event()
+                yield self._asleep | _Alarm(env, due, URGENT)
+                self._asleep = None
+                continue
             yield _Alarm(env, min(due, env.peek()), URGENT)
             reports = kernel.reports.copy()
             kernel.reports.clear()

@@ -147,6 +147,8 @@ def parse(text: str, source: Path | str) -> Any:
                 parent[key], key = value, _NO_KEY
             elif type(value) is not str:
                 raise InputError("this key is not a word", "Write `key: value`.")
+            elif value[:1].isdigit() and text[event.start_mark.index - 1] == ",":
+                raise InputError("a comma inside { } ends the number", "Put the value in quotes.")
             elif value in parent:
                 raise InputError(f"the key {quoted(value)} is given twice", "Keep one.")
             else:

@@ -23,8 +23,13 @@ MAX_BYTES = 8 << 30
 REQUIRED = ("id", "src", "dst", "size")
 COLUMNS = (*REQUIRED, "at", "after")
 # Leaving out a column with one of these names would silently change the times.
-_SYNONYMS = dict.fromkeys(("start", "start_time", "time", "arrival", "begin", "delay"), "at")
-_SYNONYMS |= dict.fromkeys(("deps", "depends", "depends_on", "dependencies", "needs"), "after")
+_SYNONYMS = dict.fromkeys(
+    ("start", "start_time", "time", "arrival", "begin", "delay", "timestamp"), "at"
+)
+_SYNONYMS |= dict.fromkeys(
+    ("deps", "depends", "depends_on", "dependencies", "needs", "parent", "parents", "predecessors"),
+    "after",
+)
 _HEADER_WITHIN = 1 << 16
 
 

@@ -27,7 +27,7 @@ _HEAD = re.compile(
     rf"(?<![\w.])(\d{{1,15}})\s+(\d{{1,15}})\s+({_TYPES})"
     r"(?:\s+(sum|prod|max|min|avg|mulsum|none))?(?:\s+(-1|\d+)(?=\s+\d\S*\s+\d+\.\d\d\s+\d+\.\d\d\s))?"
 )
-_RANK = re.compile(r"Rank\s+(\d+)\s.{0,80}?\bon\s+(\S+)\s+device")
+_RANK = re.compile(r"Rank\s+(\d+)\s.{0,80}?\bon\s+(\S+)\s+device(.*)")
 _TEST = re.compile(r"(?<![A-Za-z_])([A-Za-z_]{1,20})_perf")
 _LAUNCH = re.compile(r"nThread\s+\d+\s+nGpus\s+(\d{1,4})")
 _NOISE = re.compile(r"\x1b\[[\d;]*m|NCCL (INFO|WARN|TRACE).*")
@@ -44,6 +44,7 @@ class Measured:
     hosts: dict[int, str] = field(default_factory=dict)
     one_thread: bool = False
     """Whether one thread launched on several GPUs, which is slow."""
+    gpu: str = ""
     sizes: list[int] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
     implied_ranks: int | None = None
@@ -66,13 +67,15 @@ def read_log(path: Path) -> list[Measured]:
             tests.append(Measured(Location(path, number), named, one_thread=int(launch[1]) > 1))
             head, named = None, _OPS
         elif rank := _RANK.search(line):
-            test.hosts[int(rank[1][:9])] = rank[2]
+            test.hosts[int(rank[1][:9])], test.gpu = rank[2], rank[3].rpartition("]")[2].strip()
         elif found := _HEAD.search(line):
             head, line = found, line[found.end(3) :]
             if named is not _OPS or (test.sizes and int(head[1]) < test.sizes[-1]):
                 ops = test.ops if named is _OPS else named
                 tests.append(
-                    test := Measured(Location(path, number), ops, test.hosts, test.one_thread)
+                    test := Measured(
+                        Location(path, number), ops, test.hosts, test.one_thread, test.gpu
+                    )
                 )
                 named = _OPS
         if head and _add_row(test, head, line.split()):

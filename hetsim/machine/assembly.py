@@ -1,5 +1,6 @@
 """Platforms from nodes."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,13 @@ def cluster(nodes: list[tuple[Node, int]], fabric: FabricSpec, network: Network)
         )
     for node, _ in nodes:
         _check_reachable(node, total if len(nodes) == 1 else node.nvlink_domain + 1, total)
+    for (node, count), (following, _) in pairwise(nodes):
+        if count % node.nvlink_domain and following.nvlink_domain > 1:
+            raise InputError(
+                f"a group of {count} nodes ends inside an NVLink domain of {node.nvlink_domain}, "
+                "and a domain cannot span groups",
+                "Join the groups, or give this one an nvlink_domain that divides its nodes.",
+            )
     links = Links()
     router = ClusterRouter(nodes, fabric, network, links)
     hosts: list[str] = []

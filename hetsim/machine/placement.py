@@ -69,15 +69,25 @@ class Placement:
         return min(nodes, key=lambda node: node.model.link.achieved)
 
     @cached_property
-    def passes_cpu(self) -> bool:
-        """Whether some GPU reaches its NIC only by PCIe through a CPU."""
+    def cpu_headroom(self) -> float | None:
+        """Where a GPU reaches its NIC only by PCIe through a CPU: that way's rate ÷ the NIC's."""
+        ratios = []
         for group, own in self._by_group():
             node = group.node
-            for gpu in (f"gpu{local}" for local in np.unique(self.local[own])):
-                by_pcie = node.nics and not node.model.is_apu
-                if by_pcie and node.path(gpu, node.local_nics[gpu][0]).kind >= Kind.PHB:
-                    return True
-        return False
+            for local in np.unique(self.local[own]) if node.nics and not node.model.is_apu else ():
+                path = node.path(f"gpu{local}", node.local_nics[f"gpu{local}"][0])
+                if path.kind >= Kind.PHB:
+                    *inside, wire = (node.links[link].bandwidth for link in path.links)
+                    ratios.append(max(min(inside) / wire, 1.0))
+        return min(ratios, default=None)
+
+    @cached_property
+    def own_ports(self) -> Ints:
+        """The fabric port of each GPU's own NIC."""
+        ports = np.zeros_like(self.hosts)
+        for group, own in self._by_group():
+            ports[own] = group.port(self.node[own], group.router.nearest_nic(self.local[own]))
+        return ports
 
     def through_network(self, ranks: Ints) -> tuple[Ragged, Ints]:
         """For each lane and pair of one island's ranks, the links out to the fabric from the
@@ -109,11 +119,10 @@ class Placement:
         assert self.cluster
         assert self.cluster.fabric
         count = len(self.hosts)
-        rail, port = np.zeros(count, int), np.zeros(count, int)
+        rail, port = np.zeros(count, int), self.own_ports
         ways_in, ways_out, senders = [], [], []
         for group, own in self._by_group():
             rail[own] = group.router.nearest_nic(self.local[own])
-            port[own] = group.port(self.node[own], rail[own])
             ways_in.append((own, group.way_in(self.node[own], rail[own], self.local[own])))
         rails = int(rail.max()) + 1
         at_home = np.zeros((self.island.max() + 1, rails), int)

@@ -7,7 +7,7 @@ from pydantic import Field, PlainValidator, model_validator
 
 from hetsim.errors import InputError, quoted
 from hetsim.schema import AnyCase, Bandwidth, Model, parsed
-from hetsim.units import BANDWIDTH, NUMBER
+from hetsim.units import BANDWIDTH, NUMBER, format_line_rate
 
 MAX_NODES = 200_000
 Count = Annotated[int, Field(ge=1, le=MAX_NODES)]
@@ -25,12 +25,19 @@ def _nics(value: object) -> Nics:
             f"bad nics {quoted(value)}", "Give ports and their speed, as in 4x200Gbps."
         )
     speed = match[2].strip()
-    return Nics(int(match[1]), BANDWIDTH.positive(speed + "bps" if speed.endswith("G") else speed))
+    rate = BANDWIDTH.positive(speed + "bps" if speed.endswith("G") else speed)
+    if "B" in speed and rate >= 100e9:
+        cause = f"{quoted(speed)} is {format_line_rate(rate)} for each port"
+        raise InputError(cause, "Give the line rate in bits, as in 400Gbps.")
+    return Nics(int(match[1]), rate)
 
 
 def _ratio(value: object) -> float:
     down, _, up = str(value).partition(":")
     ratio = NUMBER.positive(down) / NUMBER.positive(up or 1)
+    if up and ratio < 1:
+        remedy = f"Write {up}:{down} for less bandwidth up than down, or {ratio:g} for more."
+        raise InputError(f"the ratio {quoted(value)} is ambiguous", remedy)
     if not 0.01 <= ratio <= 10_000:
         raise InputError(f"the ratio {quoted(value)} is out of range", "Write it like 2 or 3:1.")
     return ratio

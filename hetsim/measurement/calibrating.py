@@ -11,7 +11,7 @@ import numpy as np
 
 from hetsim import files
 from hetsim.arrays import Floats
-from hetsim.collectives.calibration import Calibration, is_share, limits
+from hetsim.collectives.calibration import Calibration, is_share, is_time, limits
 from hetsim.collectives.costs import Setting
 from hetsim.collectives.ops import op_named
 from hetsim.collectives.planner import Planner
@@ -27,6 +27,7 @@ from hetsim.schema import nowhere, validate
 
 MOST_CONSTANTS = 6
 _TOLERANCE = 0.05
+_SMALL = 1 << 20  # Only sizes up to this say anything about latencies.
 _WORTH = 1.0  # A further constant must lower the loss by this much: about one odd size's worth.
 
 
@@ -131,11 +132,8 @@ def calibrate(
         raise InputError("the logs ran on different kinds of GPU", "Calibrate each kind apart.")
 
     fitter = _Fitter(setting, curves, np.concatenate([test.times for test in tests]))
-    # A ring that is slow across nodes is far more often the network's doing than its GPU links'.
-    free = [name for name in files.data("collectives")["start"] if name != "ring_across_nodes"]
-    if all(team.comm.islands > 1 for team in teams):  # They cannot tell these from the network's.
-        free = [name for name in free if "link" not in name and name not in ("launch", "fill")]
-    constants = fitter.choose(free)
+    networked = [team.comm.islands > 1 for team in teams]
+    constants = fitter.choose(_identifiable(tests, networked))
     before, after = (abs(fitter.times(c) / fitter.measured - 1) for c in ({}, constants))
     ends = np.cumsum([len(test.sizes) for test in tests])[:-1]
     scores = [
@@ -147,6 +145,24 @@ def calibrate(
     calibration = Calibration(setting.generation, setting.network, constants)
     overall = float(np.median(before)), float(np.median(after))
     return Fit(calibration, loaded.name, fitter.defaults, scores, *overall, (*loaded.files, *paths))
+
+
+def _identifiable(tests: list[Measured], networked: list[bool]) -> list[str]:
+    """The constants that these logs can speak for. Others would fit them, and spoil other sizes."""
+    # A ring that is slow across nodes is far more often the network's doing than its GPU links'.
+    names = [name for name in files.data("collectives")["start"] if name != "ring_across_nodes"]
+    names += ["simple_link_hop", "simple_network_hop"]
+    for across in (False, True):
+        own = [name for name in names if across == ("network" in name or "cpu" in name)]
+        sizes = [
+            size
+            for test, far in zip(tests, networked, strict=True)
+            if far == across
+            for size in test.sizes
+        ]
+        if min(sizes, default=math.inf) > _SMALL:
+            names = [n for n in names if n not in own or (sizes and not is_time(n))]
+    return names + ["launch_floor"] * (min(min(test.sizes) for test in tests) <= _SMALL)
 
 
 def _op_of(test: Measured) -> str:
@@ -171,12 +187,14 @@ class _Fitter:
         """Free one constant after another, each time the one that explains the most."""
         usual = self.times({})
         names = [
-            n for n in names if not np.array_equal(usual, self.times({n: self.defaults[n] / 4}))
+            n
+            for n in names
+            if not np.array_equal(usual, self.times({n: self.defaults[n] / 4 or 1}))
         ]
         best: dict[str, float] = {}
         loss = float((misfit(usual, self.measured, _TOLERANCE) ** 2).sum())
         while len(best) < min(MOST_CONSTANTS, math.ceil(len(self.measured) / 2)):
-            spare = (name for name in [*names, "launch_floor"] if name not in best)
+            spare = (name for name in names if name not in best)
             # A share that is not the bottleneck has no slope either, until it is lower.
             guesses = (
                 {name: self.start[name] * f}
@@ -188,7 +206,11 @@ class _Fitter:
             if lower > loss - _WORTH * min(1, len(self.measured) / 30):
                 break
             loss, best = lower, fitted
-        return {name: float(f"{value:.4g}") for name, value in best.items()}
+        return {
+            name: float(f"{value:.4g}")
+            for name, value in best.items()
+            if not math.isclose(value, self.defaults[name], rel_tol=0.002)
+        }
 
     def _fit(self, guess: dict[str, float]) -> tuple[float, dict[str, float]]:
         from scipy.optimize import least_squares

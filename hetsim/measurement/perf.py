@@ -30,7 +30,7 @@ File = str | os.PathLike[str]
 def perf(
     op: str,
     platform: Subject,
-    sizes: Iterable[int | str] | None = None,
+    sizes: Iterable[int | str] | int | str | None = None,
     *,
     gpus_per_node: int | None = None,
     algorithm: str | None = None,
@@ -65,6 +65,7 @@ def perf(
     if not 0 <= root < len(ranks):
         raise InputError(f"there is no rank {root} for a root", f"Give 0 to {len(ranks) - 1}.")
     measured = dict(zip(test.sizes, test.times, strict=True)) if test else {}
+    sizes = [sizes] if isinstance(sizes, int | float | str) else sizes
     wanted = [parse_size(size) for size in (measured or USUAL if sizes is None else sizes)]
     if not exact:
         wanted = [rounded(size, spec.op, len(ranks), ELEMENT_SIZES[dtype]) for size in wanted]

@@ -1,10 +1,12 @@
 """Which GPUs a test runs on."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+from hetsim import files
 from hetsim.errors import InputError
 from hetsim.formats.perf_logs import Measured
 from hetsim.platform.platform import Platform
@@ -62,6 +64,17 @@ def ranks_for(platform: Platform, gpus_per_node: int | None, test: Measured | No
             test.where if test else None,
         )
     ranks = [name for k, node in zip(layout, nodes, strict=False) for name in node[:k]]
+    if test and platform.gpus:
+        _check_model(test, platform.host(ranks[0]).properties["model"])
     if len(ranks) < 2:
         raise InputError("a collective on one rank moves nothing", "Use more nodes or GPUs.")
     return ranks
+
+
+def _check_model(test: Measured, model: str) -> None:
+    models = files.data("gpus")["models"]
+    words = re.findall(r"[a-z\d]+", test.gpu.lower().replace("rtx ", "rtx"))
+    logged = next((word for word in words if word in models), model)
+    if model in models and models[logged]["generation"] != models[model]["generation"]:
+        cause = f"the log is from {logged} GPUs, and the platform has {model}"
+        raise InputError(cause, "Name the platform that it ran on.", test.where)

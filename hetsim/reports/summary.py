@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hetsim.reports.text import bullets, printable, table
+from hetsim.scenario.steps import FLOWS
 from hetsim.units import counted, format_bandwidth, format_size, format_time
 
 if TYPE_CHECKING:
@@ -29,10 +30,11 @@ def summary(result: "Result") -> str:
         ["step", "kind", "where", "size", "start", "end", "duration", "rate"], rows, "<<<>>>>>"
     )
     lines.append("")
-    if len(result) > MOST_ROWS:
-        durations = np.sort(result.end - result.start)
+    if len(result) > MOST_ROWS and (result.columns.kind != FLOWS).any():
+        durations = np.sort((result.end - result.start)[result.columns.kind != FLOWS])
         least, median, tail, most = (
-            format_time(durations[round(share * (len(result) - 1))]) for share in (0, 0.5, 0.99, 1)
+            format_time(durations[round(share * (len(durations) - 1))])
+            for share in (0, 0.5, 0.99, 1)
         )
         lines.append(
             f"Durations: least {least}, median {median}, 99th percentile {tail}, most {most}"

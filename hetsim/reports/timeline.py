@@ -123,7 +123,7 @@ def _lanes(axes: "Axes", result: "Result", span: float, unit: float) -> None:
     busy /= np.bincount(lane_of(hosts))[:, None]
     extent = 0, span / unit, lanes - 0.5, -0.5
     image = axes.imshow(
-        busy, "Blues", aspect="auto", extent=extent, interpolation="nearest", vmin=0
+        busy, "Greys", aspect="auto", extent=extent, interpolation="nearest", vmin=0
     )
     ticks = range(0, lanes, -(-lanes // 24))
     axes.set_yticks(ticks, [_short(result.hosts[hosts[lane * per_lane]]) for lane in ticks])

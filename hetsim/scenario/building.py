@@ -9,7 +9,7 @@ import numpy as np
 from hetsim import files
 from hetsim.arrays import Ints, indices
 from hetsim.collectives.ops import Call
-from hetsim.errors import InputError, ItemError, Location
+from hetsim.errors import InputError, ItemError, Location, listing, quoted
 from hetsim.formats.document import Document
 from hetsim.platform.platform import Platform
 from hetsim.scenario.dependencies import UnknownStepError, check_acyclic, resolve
@@ -27,6 +27,7 @@ class StepsBuilder:
         self.platform, self.document = platform, document
         self.resolver = Resolver(platform, document.folder)
         self.files = self.resolver.files
+        self.notes: list[str] = []
         self.count = 0
         self.parts: list[Columns] = []
         self.origins: list[tuple[int, Callable[[int, Key], Location | None]]] = []
@@ -80,11 +81,13 @@ class StepsBuilder:
         self.count += 1
 
     def _add_table(self, path: Path, step: StepSpec) -> range:
-        from hetsim.formats.flows import FlowTable  # Only flow tables need Arrow.
+        from hetsim.formats.flows import COLUMNS, FlowTable  # Only flow tables need Arrow.
 
         self._end_run()
         self.files.append(path)
         table = FlowTable(path)
+        if unread := [quoted(name) for name in table.names if name and name not in COLUMNS]:
+            self.notes.append(f"These columns of {path.name} are not read: {listing(unread)}.")
         try:
             ids = Names([table.ids()])
             src, dst = (self._hosts(*table.hosts(end)) for end in ("src", "dst"))
@@ -130,7 +133,7 @@ class StepsBuilder:
             check_acyclic(columns.ids, before, after)
         except ItemError as error:
             raise error.at(locate(error.item, ("after",))) from None
-        return Steps(columns, before, after, self.calls, self.tables, locate)
+        return Steps(columns, before, after, self.calls, self.tables, locate, self.notes)
 
     def _span_tables(self, before: Ints, after: Ints) -> tuple[Ints, Ints]:
         """A table's rows wait for what its step waits for, and its step waits for them."""

@@ -62,7 +62,8 @@ class Resolver:
         ranks = self._ranks(step.ranks, locate)
         first = 0
         if step.root is not None:
-            root = self._host(step.root, ("collective", "root"), locate)
+            with under(locate, ("collective", "root")):
+                root = self._matching(step.root)[0]
             if root not in ranks:
                 cause = f"the root {quoted(step.root)} is not one of the ranks"
                 raise InputError(cause, "Add it to them.", locate(("collective", "root")))
@@ -104,14 +105,18 @@ class Resolver:
         return list(ranks)
 
     def _matching(self, name: str) -> list[int]:
-        """A host, or in the platform's order all that match a pattern with `*`."""
+        """A host, a rank number, or all that match a pattern: only the GPUs, if any do."""
+        platform = self.platform
         try:
-            return [self.platform.host_index(name)]
+            return [platform.host_index(name)]
         except ItemError:
-            if "*" not in name:
+            ranked = platform.gpus or platform.hosts
+            if name.isdecimal() and len(name) < 10 and int(name) < len(ranked):
+                return [platform.host_index(ranked[int(name)])]
+            if not set(name) & set("*?["):
                 raise
-        hosts = self.platform.hosts
-        pattern = re.compile(translate(name.replace("[", "[[]").replace("?", "[?]")))
-        if found := [index for index, host in enumerate(hosts) if pattern.match(host)]:
-            return found
-        raise InputError(f"no host matches {quoted(name)}", suggestion(name, hosts))
+        pattern = re.compile(translate(name))
+        for hosts in (platform.gpus, platform.hosts):
+            if found := [platform.host_index(host) for host in hosts if pattern.match(host)]:
+                return found
+        raise InputError(f"no host matches {quoted(name)}", suggestion(name, platform.hosts))

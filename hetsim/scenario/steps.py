@@ -77,3 +77,4 @@ class Steps:
     tables: dict[int, range] = field(default_factory=dict)
     """The rows of each step that stands for a whole flow table."""
     locate: Callable[[int], Location | None] = lambda step: None
+    notes: Sequence[str] = ()

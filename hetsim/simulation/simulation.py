@@ -1,6 +1,5 @@
 """A simulation that a scenario's steps and users' SimPy processes share."""
 
-import os
 from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +20,7 @@ from hetsim.schema import nowhere, validate
 from hetsim.simulation.graph import GraphBuilder
 from hetsim.simulation.ledger import Ledger, Request
 from hetsim.simulation.resources import Footprints, capacities
-from hetsim.units import format_time
+from hetsim.units import TIME, format_time
 
 if TYPE_CHECKING:
     from hetsim.collectives.planner import Planner
@@ -39,12 +38,12 @@ class Simulation:
 
     def __init__(
         self,
-        subject: Scenario | Platform | str | os.PathLike[str],
+        subject: Scenario | Platform | ScenarioSource,
         env: simpy.Environment | None = None,
     ) -> None:
         scenario = subject if isinstance(subject, Scenario) else None
-        if isinstance(subject, str | os.PathLike):
-            if names_a_scenario(subject):
+        if not isinstance(subject, Scenario | Platform):
+            if "steps" in subject if isinstance(subject, Mapping) else names_a_scenario(subject):
                 subject = scenario = load_scenario(subject)
             else:
                 subject = load_platform(subject)
@@ -149,7 +148,7 @@ class Simulation:
             request.event.fail(error)
 
     def run(
-        self, until: float | simpy.Event | None = None, progress: Progress | None = None
+        self, until: float | str | simpy.Event | None = None, progress: Progress | None = None
     ) -> Result:
         """Run to the end, or to a time or an event. The result has the steps ended by then."""
         kernel = self._kernel
@@ -157,8 +156,11 @@ class Simulation:
             self._engine.on_progress = lambda: progress(
                 kernel.activities - 1 - kernel.unfinished, kernel.activities - 1, kernel.now
             )
+        if not isinstance(until, simpy.Event | None):
+            until = TIME.parse(until)
         try:
-            self.env.run(until)
+            if not isinstance(until, float) or until > self.env.now:
+                self.env.run(until)
         except SimulationError as error:
             raise SimulationError(*error.args) from None  # SimPy chains a copy to the original.
         running = np.flatnonzero(np.asarray(kernel.state) == State.RUNNING)
@@ -168,6 +170,7 @@ class Simulation:
             step = self._ledger.describe(int(running[0]))
             raise SimulationError(f"{step} can never end: {reason}.")
         assumptions = self._footprints.assumptions() + self._builder.assumptions()
+        assumptions += self._ledger.scenario.steps.notes
         return self._ledger.result(self.name, assumptions)
 
 
