@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hetsim.errors import InputError as InputError
     from hetsim.errors import SimulationError as SimulationError
     from hetsim.exporting import export_platform as export_platform
+    from hetsim.inspecting import load_devices as load_devices
     from hetsim.loading import load_platform as load_platform
     from hetsim.measurement.calibrating import calibrate as calibrate
     from hetsim.measurement.perf import perf as perf
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "errors": ("HetsimError", "InputError", "SimulationError"),
     "exporting": ("export_platform",),
+    "inspecting": ("load_devices",),
     "loading": ("load_platform",),
     "measurement.calibrating": ("calibrate",),
     "measurement.perf": ("perf",),

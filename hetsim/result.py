@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from hetsim.arrays import NONE, Floats
 from hetsim.errors import quoted, suggestion
 from hetsim.platform.platform import Platform
-from hetsim.scenario.steps import COMPUTE, FLOWS, KINDS, Columns, Row
+from hetsim.scenario.steps import KINDS, SIZELESS, Columns, Row
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from hetsim.training.report import TrainingReport
 
 
 class Step(NamedTuple):
@@ -25,16 +27,25 @@ class Step(NamedTuple):
     start: float
     end: float
     detail: str = ""
+    training: "TrainingReport | None" = None
 
     @property
     def duration(self) -> float:
         return self.end - self.start
 
 
-def step_of(id: str, row: Row, hosts: Sequence[str], start: float, end: float, detail: str) -> Step:
+def step_of(
+    id: str,
+    row: Row,
+    hosts: Sequence[str],
+    start: float,
+    end: float,
+    detail: str,
+    training: "TrainingReport | None" = None,
+) -> Step:
     src, dst = (None if host == NONE else hosts[host] for host in (row.src, row.dst))
-    size = None if row.kind in (COMPUTE, FLOWS) else row.amount
-    return Step(id, KINDS[row.kind], src, dst, size, float(start), float(end), detail)
+    size = None if row.kind in SIZELESS else row.amount
+    return Step(id, KINDS[row.kind], src, dst, size, float(start), float(end), detail, training)
 
 
 class Result:
@@ -50,12 +61,13 @@ class Result:
         details: Mapping[int, str],
         ranks: Mapping[int, Sequence[int]],
         assumptions: list[str],
+        training: Mapping[int, "TrainingReport"],
     ) -> None:
         self.name = name
         self.platform, self.model = platform.name, str(platform.model)
         self.hosts, self.assumptions = platform.hosts, assumptions
         self.columns, self.start, self.end = columns, start, end
-        self.details, self.ranks = details, ranks
+        self.details, self.ranks, self.training = details, ranks, training
         self.makespan = float(end.max(initial=0.0))
 
     def __repr__(self) -> str:
@@ -88,7 +100,12 @@ class Result:
         id = self.columns.ids[position] if id is None else id
         times = self.start[position], self.end[position]
         return step_of(
-            id, self.columns.row(position), self.hosts, *times, self.details.get(position, "")
+            id,
+            self.columns.row(position),
+            self.hosts,
+            *times,
+            self.details.get(position, ""),
+            self.training.get(position),
         )
 
     def to_arrow(self) -> "pa.Table":

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
 
 from hetsim import units
 from hetsim.errors import InputError, Location, quoted, suggestion
@@ -35,6 +35,11 @@ Time = Annotated[float, parsed(units.TIME.parse)]
 Size = Annotated[float, parsed(units.SIZE.parse)]
 Flops = Annotated[float, parsed(units.FLOPS.parse)]
 Bandwidth = Annotated[float, parsed(units.BANDWIDTH.positive)]
+Name = Annotated[str, Field(min_length=1)]
+Names = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value or ()),
+]
 AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 
 

@@ -44,7 +44,7 @@ def test_processes_give_the_times_of_a_flow_table(load, write, seed):
     processes.update((row[0], simulation.process(flow(*row))) for row in rows)
     result = simulation.run()
     for step in table:
-        assert result[step.id][-3:-1] == pytest.approx((step.start, step.end), rel=1e-9)
+        assert result[step.id][5:7] == pytest.approx((step.start, step.end), rel=1e-9)
 
 
 def test_processes_share_links_and_processors_with_a_scenario(load):

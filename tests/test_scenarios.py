@@ -39,7 +39,7 @@ def test_a_step_waits_for_its_time_and_its_predecessors(run):
 """)
     assert times(result) == {"late": (5, 6), "copy": (1, 2), "3": (2, 4), "compute#4": (4, 4)}
     assert result.makespan == 6
-    assert result["copy"] == ("copy", "transfer", "a", "b", 1e8, 1, 2, "")
+    assert result["copy"] == ("copy", "transfer", "a", "b", 1e8, 1, 2, "", None)
     with pytest.raises(KeyError, match="Did you mean 'copy'"):
         result["coppy"]
 
@@ -159,7 +159,7 @@ MISTAKES = [
     ("- transfer: {src: a, dst: b, size: 1,000,000}\n", 3, "Put the value in quotes"),
     ("- id: x\n", 3, "nothing to do"),
     ("- copy\n", 3, "an entry of steps cannot be 'copy'"),
-    ("- compute: {host: a}\n", 3, "either flops or a duration"),
+    ("- compute: {host: a}\n", 3, "flops, a duration or a gemm"),
     ("- collective: {op: allreduse, size: 1}\n", 3, "Did you mean 'all_reduce'"),
     ("- collective: {op: reduce, size: 1, ranks: [a, a]}\n", 3, "'a' is among the ranks twice"),
     ("- collective: {op: reduce, size: 1, ranks: [a, b], root: no}\n", 3, "not one of the ranks"),

@@ -26,14 +26,11 @@ def inspect(
     network: Network = None,
     settings: Settings = None,
 ) -> None:
-    """Show what a platform holds, and every value that was assumed."""
-    from hetsim.reports.inspection import inspection
-    from hetsim.scenario.scenario import platform_of
+    """Show a platform and all that was assumed, a device, a file of devices, or CLBlast's data."""
+    from hetsim.inspecting import inspect
 
-    loaded = platform_of(
-        platform, platform_options(settings, gpu=gpu, nodes=nodes, nics=nics, network=network)
-    )
-    print(inspection(loaded, everything))
+    options = platform_options(settings, gpu=gpu, nodes=nodes, nics=nics, network=network)
+    print(inspect(platform, options, everything))
 
 
 def route(

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hetsim import files
-from hetsim.arrays import Floats
+from hetsim.arrays import Floats, distinct
 from hetsim.collectives.communicator import Communicator, Medium, Stage
 from hetsim.collectives.ops import PAIRWISE, ROOTED, Op
 from hetsim.units import TIME
@@ -112,10 +112,10 @@ def _demand(stage: Stage, bandwidth: Floats) -> tuple[int, Floats]:
     medium, share = (
         np.repeat(term, routes.lengths) for term in (stage.medium, stage.streams.share)
     )
-    cell = routes.values.astype(np.int64) * len(Medium) + medium
-    load = np.bincount(cell, share, len(bandwidth) * len(Medium)).reshape(-1, len(Medium))
-    busy = np.flatnonzero(load.any(axis=1))
-    demand = load[busy] / bandwidth[busy, None]
+    busy, link = distinct(routes.values, len(bandwidth))
+    cell = link.astype(np.int64) * len(Medium) + medium
+    load = np.bincount(cell, share, len(busy) * len(Medium)).reshape(-1, len(Medium))
+    demand = load / bandwidth[busy, None]
     mixes = list(product((0.0, 1.0), repeat=len(Medium)))[1:]
     worst = [(demand @ mix).argmax() for mix in mixes]
     return int(busy[worst[-1]]), demand[np.unique(worst)]

@@ -24,6 +24,10 @@ gpu_links:  # Per NVLink or xGMI link, by GPU generation.
   cdna3-apu: {physical: 64GBps, achieved: 45GBps}  # About 90 GB/s over a pair's two links
   cdna4: {physical: 76.8GBps, achieved: 61GBps}  # Rings on 8 MI355X reach 409 GB/s over 7 links
 
+# A GPU's copies to and from the host get this much together, relative to one direction of its PCIe
+# link. It and the latency `copy` are from copies between pinned memory and an H100 on PCIe 5.
+both_copy_directions: 1.38
+
 c2c_share: 0.85  # Of the rate that the dump states. Estimate
 
 # The one link between two sockets; the first entry that matches the CPU counts. All are estimates:
@@ -52,6 +56,7 @@ latency:
   socket: 0.5us
   numa: 0.1us
   memory: 0.5us
+  copy: 6us
 
 fastest_port: 3200Gbps  # A dump that states more has its unit wrong.
 management_port: 10Gbps  # A port this slow, without GPU Direct RDMA, is not part of the fabric.

@@ -20,8 +20,10 @@ cdef class Kernel:
     cdef readonly int8_t[::1] state, watched
     cdef readonly int[::1] footprint
     cdef int[::1] running, blockers, first_dependency, left, right, successor, next_dependency
+    cdef int[::1] queue, last_in_queue, next_in_queue
 
     cpdef set_terms(self, const int[::1] footprints, const double[::1] weight, const double[::1] bound, const double[::1] latency)
+    cpdef set_queue(self, Py_ssize_t footprint, Py_ssize_t queue)
     cpdef set_down(self, Py_ssize_t footprint, bint down)
     cpdef Py_ssize_t add_activity(self, Py_ssize_t footprint, double amount, double latency_factor, double at) except -1
     cpdef Py_ssize_t add_graph(self, const int[::1] footprint, const double[::1] amount, const double[::1] latency_factor, const double[::1] at, const int[::1] before, const int[::1] after) except -1
@@ -34,6 +36,7 @@ cdef class Kernel:
     cdef inline void _set_timer(self, Py_ssize_t activity, double time) noexcept
     cdef inline int _fire_timer(self) except -1
     cdef inline void _begin(self, Py_ssize_t activity) noexcept
+    cdef inline void _wait_latency(self, Py_ssize_t activity, double since) noexcept
     cdef inline int _end_first(self, Py_ssize_t footprint) except -1
     cdef inline Py_ssize_t _stop_first(self, Py_ssize_t footprint) except -1
     cdef inline int _finish(self, Py_ssize_t activity) except -1

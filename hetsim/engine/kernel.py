@@ -35,6 +35,8 @@ class Kernel:
         self.done_at = np.zeros(0)
         self.down_until = np.zeros(0)
         self.running = np.zeros(0, np.int32)
+        self.queue = np.zeros(0, np.int32)
+        self.last_in_queue = np.zeros(1, np.int32)
 
         # By activity. `key`, `left` and `right` file it among the timers or among the running.
         self.activities = 1
@@ -50,6 +52,7 @@ class Kernel:
         self.key = np.zeros(1)
         self.left = np.zeros(1, np.int32)
         self.right = np.zeros(1, np.int32)
+        self.next_in_queue = np.zeros(1, np.int32)
 
         self.dependencies = 1
         self.successor = np.zeros(1, np.int32)
@@ -69,6 +72,7 @@ class Kernel:
             self.done_at = grown(self.done_at, size)
             self.down_until = grown(self.down_until, size)
             self.running = grown(self.running, size)
+            self.queue = grown(self.queue, size)
         self.sharing.define(offsets, resources, coefficients)
         return first
 
@@ -76,6 +80,12 @@ class Kernel:
         for i in range(len(footprints)):
             self.sharing.set_terms(footprints[i], weight[i], bound[i])
             self.latency[footprints[i]] = latency[i]
+
+    def set_queue(self, footprint: int, queue: int) -> None:
+        """A queue's activities take turns, in the order they began. Queues are numbered from 1."""
+        if queue >= len(self.last_in_queue):
+            self.last_in_queue = grown(self.last_in_queue, 2 * queue)
+        self.queue[footprint] = queue
 
     def set_down(self, footprint: int, down: bool) -> None:
         """While a footprint is down, its activities fail."""
@@ -87,7 +97,10 @@ class Kernel:
         """Add an activity that has no predecessors, and return its number."""
         self._reserve(1, 0)
         activity = self._create(footprint, amount, latency_factor, at)
-        self._set_timer(activity, self.start[activity])
+        if self.queue[footprint] != NIL and at <= self.now:
+            self._begin(activity)  # Timers that tie fire in no set order.
+        else:
+            self._set_timer(activity, self.start[activity])
         return activity
 
     def add_graph(
@@ -104,7 +117,7 @@ class Kernel:
         self._reserve(len(footprint), len(before))
         for i in range(len(footprint)):
             self._create(footprint[i], amount[i], latency_factor[i], at[i])
-        for i in range(len(before)):
+        for i in range(len(before) - 1, -1, -1):  # So successors begin in the order given.
             self.blockers[first + after[i]] += 1
             self.successor[self.dependencies] = first + after[i]
             self.next_dependency[self.dependencies] = self.first_dependency[first + before[i]]
@@ -131,6 +144,7 @@ class Kernel:
             self.key = grown(self.key, size)
             self.left = grown(self.left, size)
             self.right = grown(self.right, size)
+            self.next_in_queue = grown(self.next_in_queue, size)
         if self.dependencies + dependencies > len(self.successor):
             size = 2 * self.dependencies + dependencies
             self.successor = grown(self.successor, size)
@@ -214,12 +228,20 @@ class Kernel:
 
     def _begin(self, activity: int) -> None:
         footprint = self.footprint[activity]
-        latency = self.latency[footprint] * self.latency_factor[activity]
         self.state[activity] = LATENT
         self.start[activity] = max(self.start[activity], self.now)
-        if self.down_until[footprint] == INF:
-            latency = 0.0
-        self._set_timer(activity, self.start[activity] + latency)
+        if self.queue[footprint] != NIL:
+            ahead = self.last_in_queue[self.queue[footprint]]
+            self.last_in_queue[self.queue[footprint]] = activity
+            if ahead != NIL and self.state[ahead] != ENDED:
+                self.next_in_queue[ahead] = activity
+                return
+        self._wait_latency(activity, self.start[activity])
+
+    def _wait_latency(self, activity: int, since: float) -> None:
+        footprint = self.footprint[activity]
+        latency = self.latency[footprint] * self.latency_factor[activity]
+        self._set_timer(activity, since if self.down_until[footprint] == INF else since + latency)
 
     def _end_first(self, footprint: int) -> int:
         """End the footprint's first activity, and any that tie with it."""
@@ -245,6 +267,8 @@ class Kernel:
         self.unfinished -= 1
         if self.watched[activity]:
             self.reports.append(activity)
+        if self.queue[self.footprint[activity]] != NIL and self.next_in_queue[activity] != NIL:
+            self._wait_latency(self.next_in_queue[activity], self.end[activity])
         dependency = self.first_dependency[activity]
         while dependency != NIL:
             successor = self.successor[dependency]

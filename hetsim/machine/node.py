@@ -76,6 +76,11 @@ class Node:
         if self._device(src) == self._device(dst):
             return self.wiring.local.get(self._device(src), NO_PATH)
         path = self._direct(src, dst)
+        if (src in self.gpus) != (dst in self.gpus):
+            engine = self.wiring.copy.get(
+                self._device(src if src in self.gpus else dst), Path(Kind.LOC)
+            )
+            return engine.then(path) if src in self.gpus else path.then(engine)
         # Beyond the library's P2P level a path already passes the CPU, so staging adds no link.
         if not self.spec.p2p and src in self.gpus and dst in self.gpus and path.kind > Kind.NVB:
             return self._staged(src, self._cpu(dst), dst)

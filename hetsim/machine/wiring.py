@@ -28,6 +28,8 @@ class Wiring:
         """How each PCI element hangs from its parent, in words."""
         self.local: dict[str, Path] = {}
         """The path of a copy inside one device."""
+        self.copy: dict[str, Path] = {}
+        """What a GPU's copies to and from the host share."""
         self.wires: dict[str, tuple[Path, Path]] = {}
         """From each NIC out to the fabric, and back in."""
         self._between: dict[tuple[str, str], Path] = {}
@@ -97,6 +99,9 @@ class Wiring:
                 self.topology.assume(f"Links with no link_speed are {self.uplink[pci]}, {reason}.")
             kind = Kind.PHB if parent is cpu else Kind.PXB if pci.role == "switch" else Kind.PIX
             self._duplex("pcie", name, self.name[parent], rate, kind)
+            if pci.gpu and not (pci.gpu.c2c or pci.gpu.cpu_links):
+                both = rate.achieved * files.data("links")["both_copy_directions"]
+                self.copy[name] = self._link("copy", name, Rate(both, 2 * rate.physical))
             for other in pci.sideways:
                 if (
                     other in self.name

@@ -6,7 +6,7 @@ from itertools import islice
 from json.encoder import encode_basestring_ascii as quote
 from typing import TYPE_CHECKING
 
-from hetsim.scenario.steps import COMPUTE, FLOWS, KINDS
+from hetsim.scenario.steps import KINDS, SIZELESS
 
 if TYPE_CHECKING:
     from hetsim.result import Result
@@ -26,6 +26,8 @@ def json_pieces(result: "Result") -> Iterator[str]:
     columns, ids = result.columns, iter(result.columns.ids)
     hosts = [*map(quote, result.hosts), "null"]
     details = {step: f', "detail": {quote(text)}' for step, text in result.details.items()}
+    for step, report in result.training.items():
+        details[step] += f', "training": {json.dumps(report._asdict())}'
     fields = columns.kind, columns.src, columns.dst, columns.amount, result.start, result.end
     for first in range(0, len(result), _BATCH):
         values = (field[first : first + _BATCH].tolist() for field in fields)
@@ -33,7 +35,7 @@ def json_pieces(result: "Result") -> Iterator[str]:
         yield "," * bool(first) + ",".join(
             f'\n    {{"id": {quote(id)}, "kind": "{KINDS[kind]}", "src": {hosts[src]}, '
             f'"dst": {hosts[dst]}, '
-            f'"size": {"null" if kind in (COMPUTE, FLOWS) else f"{size:.17g}"}, '
+            f'"size": {"null" if kind in SIZELESS else f"{size:.17g}"}, '
             f'"start": {start}, "end": {end}{details.get(step, "")}}}'
             for step, (id, kind, src, dst, size, start, end) in rows
         )

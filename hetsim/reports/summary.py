@@ -1,9 +1,11 @@
 """A result as a table of timings."""
 
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hetsim.reports.devices import training_lines
 from hetsim.reports.text import bullets, printable, table
 from hetsim.scenario.steps import FLOWS
 from hetsim.units import counted, format_bandwidth, format_size, format_time
@@ -40,6 +42,13 @@ def summary(result: "Result") -> str:
             f"Durations: least {least}, median {median}, 99th percentile {tail}, most {most}"
         )
         lines.append("--csv and --json give every step.")
+    tuned = (result.step(p) for p, text in result.details.items() if "Xgemm" in text)
+    if launches := [
+        f"{step.id}:{step.detail.partition(';')[2]}" for step in islice(tuned, MOST_ROWS)
+    ]:
+        lines += ["CLBlast launches:", *bullets(launches), ""]
+    for position, report in islice(result.training.items(), _SHOWN):
+        lines += training_lines(result.columns.ids[position], report)
     if result.assumptions:
         lines += ["Assumed:", *bullets(result.assumptions), ""]
     lines.append(f"Makespan: {format_time(result.makespan)} ({counted(len(result), 'step')})")
@@ -48,7 +57,9 @@ def summary(result: "Result") -> str:
 
 def _row(step: "Step") -> list[str]:
     where = f"{step.src} → {step.dst}" if step.dst else step.src or ""
-    if step.detail:
+    if step.detail and step.kind == "compute":
+        where += f": {step.detail.partition(';')[0]}"
+    elif step.detail:
         where = step.detail + (f", root {step.src}" if step.src else "")
     return [
         step.id,

@@ -10,7 +10,7 @@ import pyarrow.csv
 
 from hetsim import files
 from hetsim.arrays import NONE, Ints
-from hetsim.scenario.steps import COMPUTE, FLOWS, KINDS
+from hetsim.scenario.steps import KINDS, SIZELESS
 
 if TYPE_CHECKING:
     from hetsim.result import Result
@@ -28,7 +28,7 @@ def _table(result: "Result", ids: pa.ChunkedArray, hosts: pa.Array) -> pa.Table:
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes == NONE), names)
 
     columns = result.columns
-    sizeless = (columns.kind == COMPUTE) | (columns.kind == FLOWS)
+    sizeless = np.isin(columns.kind, SIZELESS)
     size = np.where(sizeless, 0.0, columns.amount)
     whole = size.max(initial=0) < 2**63 and (size == np.floor(size)).all()
     return pa.table(

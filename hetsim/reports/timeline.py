@@ -8,7 +8,7 @@ import numpy as np
 from hetsim.arrays import NONE, Floats, Ints
 from hetsim.reports.pictures import BLUE, GREEN, ORANGE, figure
 from hetsim.reports.text import printable
-from hetsim.scenario.steps import COMPUTE, FLOWS, TRANSFER
+from hetsim.scenario.steps import COMPUTE, FLOWS, TRAINING, TRANSFER
 from hetsim.units import TIME_STEPS, counted, format_time
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MOST_BARS = 60
 _MOST_LANES = 256
 _BINS = 900
-_COLOURS = {"transfer": BLUE, "computation": ORANGE, "collective": GREEN}
+_COLOURS = {"transfer": BLUE, "computation": ORANGE, "collective": GREEN, "training": "#7a5195"}
 
 
 def draw(result: "Result", path: str | os.PathLike[str]) -> None:
@@ -42,7 +42,9 @@ def draw(result: "Result", path: str | os.PathLike[str]) -> None:
 
 def _family(kind: Ints) -> Ints:
     """The position in `_COLOURS` of each kind of step."""
-    return np.select([(kind == TRANSFER) | (kind == FLOWS), kind == COMPUTE], [0, 1], 2)
+    return np.select(
+        [(kind == TRANSFER) | (kind == FLOWS), kind == COMPUTE, kind == TRAINING], [0, 1, 3], 2
+    )
 
 
 def _short(text: str) -> str:
@@ -58,7 +60,8 @@ def _bars(axes: "Axes", result: "Result", span: float, unit: float) -> None:
             axes.barh(rows, widths, 0.64, result.start[rows] / unit, color=colour, label=name)
     labels = []
     for row, step in enumerate(result):
-        where = f"{step.src} → {step.dst}" if step.dst else step.kind if step.detail else step.src
+        where = step.kind if row in result.ranks else step.src
+        where = f"{step.src} → {step.dst}" if step.dst else where
         labels.append(_short(step.id) + (f"  ({_short(where)})" if where else ""))
         place = step.end / unit, row
         text = format_time(step.duration)
@@ -68,7 +71,7 @@ def _bars(axes: "Axes", result: "Result", span: float, unit: float) -> None:
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
     if labels:
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
 
 
 def _mean_running(lane: Ints, lanes: int, start: Floats, end: Floats, span: float) -> Floats:
@@ -92,7 +95,7 @@ def _in_flight(axes: "Axes", result: "Result", span: float, unit: float) -> None
     axes.stackplot(times, running[present], labels=names, colors=colours, step="mid", linewidth=0)
     axes.set_ylabel("steps running")
     axes.grid(axis="y")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
 
 
 def _lanes(axes: "Axes", result: "Result", span: float, unit: float) -> None:

@@ -1,8 +1,11 @@
 """From a scenario's steps and flow tables to columns."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,16 +19,24 @@ from hetsim.scenario.dependencies import UnknownStepError, check_acyclic, resolv
 from hetsim.scenario.names import Names
 from hetsim.scenario.resolving import Resolver
 from hetsim.scenario.spec import StepSpec
-from hetsim.scenario.steps import FLOWS, TRANSFER, Columns, Row, Steps
+from hetsim.scenario.steps import FLOWS, TRAINING, TRANSFER, Columns, Row, Steps
+from hetsim.scenario.unrolling import unroll
 from hetsim.schema import Key
+
+if TYPE_CHECKING:
+    from hetsim.training.iteration import Iteration
 
 
 class StepsBuilder:
     """Runs of YAML steps, and flow tables, each become one part of the columns."""
 
-    def __init__(self, platform: Platform, document: Document) -> None:
+    def __init__(
+        self, platform: Platform, document: Document, devices: Mapping[str, object]
+    ) -> None:
         self.platform, self.document = platform, document
         self.resolver = Resolver(platform, document.folder)
+        for hosts, device in devices.items():
+            self._bind(hosts, device)
         self.files = self.resolver.files
         self.notes: list[str] = []
         self.count = 0
@@ -33,6 +44,9 @@ class StepsBuilder:
         self.origins: list[tuple[int, Callable[[int, Key], Location | None]]] = []
         self.calls: dict[int, Call] = {}
         self.tables: dict[int, range] = {}
+        self.details: dict[int, str] = {}
+        self.iterations: dict[int, Iteration] = {}
+        self.streams: dict[str, dict[int, str]] = defaultdict(dict)
         self.waiting: list[Ints] = []
         self.awaited = Names()
         self._new_run()
@@ -51,6 +65,9 @@ class StepsBuilder:
         self.waiting.append(indices(self.run_waiting))
         self.awaited += Names([self.run_awaited])
 
+    def _bind(self, name: str, device: object) -> None:
+        self.resolver.bind(name, device, lambda key: self.document.locate(("devices", name, *key)))
+
     def add(self, position: int, step: StepSpec) -> None:
         def locate(key: Key) -> Location | None:
             return self.document.locate(("steps", position, *key))
@@ -58,7 +75,12 @@ class StepsBuilder:
         if step.transfer:
             row, kind = self.resolver.transfer(step.transfer, step.at, locate), "transfer"
         elif step.compute:
-            row, kind = self.resolver.compute(step.compute, step.at, locate), "compute"
+            (row, detail), kind = self.resolver.compute(step.compute, step.at, locate), "compute"
+            if detail:
+                self.details[self.count] = detail
+        elif step.training is not None:
+            self.iterations[self.count] = self.resolver.training(step.training, locate)
+            row, kind = Row(TRAINING, at=step.at), "training"
         elif step.collective:
             row, self.calls[self.count] = self.resolver.collective(step.collective, step.at, locate)
             kind = step.collective.op
@@ -78,7 +100,30 @@ class StepsBuilder:
         self.positions.append(position)
         self.run_waiting += [self.count] * len(step.after)
         self.run_awaited += step.after
+        if step.stream:
+            self._enqueue(row, step.stream)
         self.count += 1
+
+    def _enqueue(self, row: Row, stream: str) -> None:
+        """A step follows the last one on its stream, on each device that it runs on."""
+        hosts: Iterable[int] = [row.src]
+        if self.count in self.calls:
+            hosts = self.calls[self.count].ranks
+        elif self.count in self.iterations:
+            hosts = self.iterations[self.count].ranks
+        elif row.kind == TRANSFER and row.dst in self._gpus and row.src not in self._gpus:
+            hosts = [row.dst]
+        elif row.kind == TRANSFER and not self._gpus:
+            hosts = [row.src, row.dst]
+        last = self.streams[stream]
+        for earlier in dict.fromkeys(last[host] for host in hosts if host in last):
+            self.run_waiting.append(self.count)
+            self.run_awaited.append(earlier)
+        last.update(dict.fromkeys(hosts, self.ids[-1]))
+
+    @cached_property
+    def _gpus(self) -> set[int]:
+        return set(map(self.platform.host_index, self.platform.gpus))
 
     def _add_table(self, path: Path, step: StepSpec) -> range:
         from hetsim.formats.flows import COLUMNS, FlowTable  # Only flow tables need Arrow.
@@ -133,7 +178,10 @@ class StepsBuilder:
             check_acyclic(columns.ids, before, after)
         except ItemError as error:
             raise error.at(locate(error.item, ("after",))) from None
-        return Steps(columns, before, after, self.calls, self.tables, locate, self.notes)
+        steps = Steps(
+            columns, before, after, self.calls, self.tables, locate, self.notes, self.details
+        )
+        return unroll(steps, self.iterations) if self.iterations else steps
 
     def _span_tables(self, before: Ints, after: Ints) -> tuple[Ints, Ints]:
         """A table's rows wait for what its step waits for, and its step waits for them."""

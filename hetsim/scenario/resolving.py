@@ -2,8 +2,11 @@
 
 import math
 import re
+from collections.abc import Container
 from fnmatch import translate
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,7 +18,11 @@ from hetsim.errors import InputError, ItemError, quoted, suggestion
 from hetsim.platform.platform import Platform
 from hetsim.scenario.spec import Collective, Compute, Transfer
 from hetsim.scenario.steps import COMPUTE, KINDS, TRANSFER, Row
-from hetsim.schema import Key, Locator, under
+from hetsim.schema import Key, Locator, under, validate
+
+if TYPE_CHECKING:
+    from hetsim.scenario.binding import Devices
+    from hetsim.training.iteration import Iteration
 
 
 class Resolver:
@@ -25,6 +32,7 @@ class Resolver:
         self.platform, self.folder = platform, folder
         self.files: list[Path] = []
         self._calls: dict[tuple[object, ...], Call] = {}
+        self._bound: Container[int] = ()
 
     def _host(self, name: str, key: Key, locate: Locator) -> int:
         try:
@@ -36,16 +44,56 @@ class Resolver:
         src = self._host(step.src, ("transfer", "src"), locate)
         return Row(TRANSFER, src, self._host(step.dst, ("transfer", "dst"), locate), step.size, at)
 
-    def compute(self, step: Compute, at: float, locate: Locator) -> Row:
+    @cached_property
+    def devices(self) -> "Devices":
+        from hetsim.scenario.binding import Devices
+
+        return Devices(self.platform, self.folder, self.files)
+
+    def bind(self, name: str, device: object, locate: Locator) -> None:
+        from hetsim.scenario.binding import DeviceSpec
+
+        spec = validate(DeviceSpec, device, locate)
+        with under(locate, ()):
+            self.devices.bind(self._matching(name), spec)
+        self._bound = self.devices.bound
+
+    def compute(self, step: Compute, at: float, locate: Locator) -> tuple[Row, str]:
+        """Its row, and in words how a matrix product was timed."""
         host = self._host(step.host, ("compute", "host"), locate)
-        seconds = step.duration or 0.0
-        if step.flops:
+        seconds, detail = step.duration or 0.0, ""
+        if step.memory:
+            with under(locate, ("compute", "memory")):
+                self.devices.limits(host).check_total({"data": step.memory}, "Use a larger device.")
+        if step.gemm is not None:
+            from hetsim.scenario.binding import GemmSpec
+
+            gemm = validate(GemmSpec, step.gemm, lambda key: locate(("compute", "gemm", *key)))
+            with under(locate, ("compute", "gemm")):
+                seconds, detail = self.devices.gemm(host, gemm)
+        elif step.flops and host in self._bound:
+            with under(locate, ("compute", "flops")):
+                seconds = step.flops / self.devices.speed(host)
+        elif step.flops:
             speed = self.platform.speed[host]
             if math.isnan(speed) or speed == 0:
                 cause = f"{self.platform.name} gives no speed for {quoted(step.host)}"
-                raise InputError(cause, "Give a duration instead.", locate(("compute", "flops")))
+                remedy = "Give a duration instead, or its speed under `devices`."
+                raise InputError(cause, remedy, locate(("compute", "flops")))
             seconds = step.flops / speed
-        return Row(COMPUTE, host, NONE, seconds, at)
+        return Row(COMPUTE, host, NONE, seconds, at), detail
+
+    def training(self, step: object, locate: Locator) -> "Iteration":
+        from hetsim.training.iteration import Iteration
+        from hetsim.training.layout import Layout
+        from hetsim.training.spec import Training
+
+        spec = validate(Training, step, lambda key: locate(("training", *key)))
+        ranks = self._ranks(spec.ranks, lambda key: locate(("training", *key[1:])))
+        with under(locate, ("training",)):
+            layout = Layout(spec, len(ranks))
+            hosts = ranks[: layout.gpus]
+            return Iteration(layout, hosts, list(map(self.devices.known, hosts)))
 
     def collective(self, step: Collective, at: float, locate: Locator) -> tuple[Row, Call]:
         size = 0.0 if step.op == "barrier" else step.size or 0.0

@@ -12,6 +12,7 @@ from hetsim.formats.document import Document
 from hetsim.loading import build_platform
 from hetsim.platform.platform import Platform
 from hetsim.scenario.building import StepsBuilder
+from hetsim.scenario.resolving import Resolver
 from hetsim.scenario.spec import ScenarioSpec
 from hetsim.scenario.steps import Steps
 from hetsim.schema import under, validate
@@ -28,6 +29,8 @@ class Scenario(NamedTuple):
     steps: Steps
     files: tuple[Path, ...]
     calibration: "Calibration | None" = None
+    resolver: Resolver | None = None
+    """It knows the devices that hosts are bound to."""
 
 
 @files.in_bulk()
@@ -39,7 +42,7 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
     document = _document(source, overrides or {})
     spec = validate(ScenarioSpec, document.root, document.locate)
     platform = _platform(document)
-    builder = StepsBuilder(platform, document)
+    builder = StepsBuilder(platform, document, spec.devices)
     for position, step in enumerate(spec.steps):
         builder.add(position, step)
     name = document.path.name if document.path else "scenario"
@@ -52,7 +55,7 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
             calibration = load_calibration(spec.calibration, document.folder)
         own += filter(None, [calibration.path])
     inputs = (*own, *platform.files, *builder.files)
-    return Scenario(name, platform, builder.steps(), inputs, calibration)
+    return Scenario(name, platform, builder.steps(), inputs, calibration, builder.resolver)
 
 
 def names_a_scenario(name: str | os.PathLike[str]) -> bool:
@@ -66,13 +69,20 @@ def platform_of(name: str, overrides: Mapping[str, Any]) -> Platform:
 
     The paths of `overrides` start inside `platform`.
     """
+    return hardware_of(name, overrides).platform
+
+
+def hardware_of(name: str, overrides: Mapping[str, Any]) -> Resolver:
+    """As `platform_of`, with the devices that a scenario binds."""
     overrides = {f"platform.{key.removeprefix('platform.')}": v for key, v in overrides.items()}
-    if names_a_scenario(name):
-        document = _document(name, overrides)
-        platform = _platform(document)
-        return replace(platform, files=[*platform.files, *filter(None, [document.path])])
-    document = _document({"platform": name}, overrides)
-    return build_platform(_described(document.root["platform"]), Path())
+    if not names_a_scenario(name):
+        document = _document({"platform": name}, overrides)
+        return Resolver(build_platform(_described(document.root["platform"]), Path()))
+    document = _document(name, overrides)
+    platform = _platform(document)
+    platform = replace(platform, files=[*platform.files, *filter(None, [document.path])])
+    spec = validate(ScenarioSpec, {**document.root, "steps": []}, document.locate)
+    return StepsBuilder(platform, document, spec.devices).resolver
 
 
 def _document(source: ScenarioSource, overrides: Mapping[str, Any]) -> Document:

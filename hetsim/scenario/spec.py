@@ -1,4 +1,4 @@
-"""What a scenario may say."""
+"""What a scenario may say. Keys of type Any are validated by the module that they load."""
 
 from typing import Annotated, Any, Self
 
@@ -6,14 +6,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from hetsim.collectives.ops import ROOTED, Op, Protocol, op_named
 from hetsim.errors import InputError
-from hetsim.schema import AnyCase, Flops, Model, Size, Time
+from hetsim.schema import AnyCase, Flops, Model, Name, Names, Size, Time
 
-_KINDS = ("transfer", "compute", "collective", "flows")
-Name = Annotated[str, Field(min_length=1)]
-Names = Annotated[
-    tuple[Name, ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value or ()),
-]
+_KINDS = ("transfer", "compute", "collective", "training", "flows")
 
 
 class Transfer(Model):
@@ -26,11 +21,13 @@ class Compute(Model):
     host: Name
     flops: Flops | None = None
     duration: Time | None = None
+    gemm: Any = None
+    memory: Size | None = None
 
     @model_validator(mode="after")
     def _one_amount(self) -> Self:
-        if (self.flops is None) == (self.duration is None):
-            raise InputError("a computation has either flops or a duration", "Give one of them.")
+        if (self.flops, self.duration, self.gemm).count(None) != 2:
+            raise InputError("a computation has flops, a duration or a gemm", "Give one of them.")
         return self
 
 
@@ -64,20 +61,22 @@ class StepSpec(Model):
     transfer: Transfer | None = None
     compute: Compute | None = None
     collective: Collective | None = None
+    training: Any = None
     flows: Name | None = None
+    stream: Name | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if (self.transfer, self.compute, self.collective, self.flows).count(None) != len(
-            _KINDS
-        ) - 1:
-            given = [kind for kind in _KINDS if getattr(self, kind) is not None]
+        if len(given := [kind for kind in _KINDS if getattr(self, kind) is not None]) != 1:
             cause = f"the step has {' and '.join(given) or 'nothing to do'}"
             raise InputError(cause, f"Give each step one of {', '.join(_KINDS)}.")
+        if self.stream and self.flows:
+            raise InputError("a flow table cannot be on a stream", "Order its rows with `after`.")
         return self
 
 
 class ScenarioSpec(Model):
     platform: Any
     calibration: Name | None = None
+    devices: dict[Name, Any] = Field(default_factory=dict)
     steps: Annotated[list[StepSpec], Field(fail_fast=True)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 
@@ -12,8 +12,12 @@ from hetsim.collectives.ops import Call, Op
 from hetsim.errors import Location
 from hetsim.scenario.names import Names
 
-KINDS: tuple[str, ...] = ("transfer", "compute", "flows", *get_args(Op))
-TRANSFER, COMPUTE, FLOWS = range(3)
+if TYPE_CHECKING:
+    from hetsim.training.iteration import Iteration
+
+KINDS: tuple[str, ...] = ("transfer", "compute", "flows", "training", *get_args(Op))
+TRANSFER, COMPUTE, FLOWS, TRAINING = range(4)
+SIZELESS = COMPUTE, FLOWS, TRAINING
 
 
 class Row(NamedTuple):
@@ -58,8 +62,9 @@ class Columns:
         return Row(*(getattr(self, name).item(step) for name in Row._fields))
 
     def where(self, keep: Flags) -> "Columns":
+        """`keep` may stop short of the end."""
         ids = Names([list(compress(self.ids, keep))])
-        return Columns(ids, *(getattr(self, name)[keep] for name in Row._fields))
+        return Columns(ids, *(getattr(self, name)[: len(keep)][keep] for name in Row._fields))
 
 
 def _no_steps() -> Ints:
@@ -75,6 +80,12 @@ class Steps:
     after: Ints = field(default_factory=_no_steps)
     calls: dict[int, Call] = field(default_factory=dict)
     tables: dict[int, range] = field(default_factory=dict)
-    """The rows of each step that stands for a whole flow table."""
+    """For a whole flow table or a training step, the rows of which the first starts it."""
     locate: Callable[[int], Location | None] = lambda step: None
     notes: Sequence[str] = ()
+    details: dict[int, str] = field(default_factory=dict)
+    iterations: "dict[int, Iteration]" = field(default_factory=dict)
+    hidden: int = 0
+    """How many rows at the end are the insides of training steps."""
+    repeats: Floats | None = None
+    """By row, how many times in a row a collective runs."""

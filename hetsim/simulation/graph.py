@@ -8,6 +8,7 @@ import numpy as np
 
 from hetsim.arrays import Floats, Ints, floats, indices
 from hetsim.collectives.ops import Call
+from hetsim.engine.kernel import Kernel
 from hetsim.errors import InputError, ItemError
 from hetsim.scenario.steps import COMPUTE, TRANSFER, Steps
 from hetsim.simulation.resources import Footprints
@@ -16,6 +17,7 @@ from hetsim.simulation.templates import Template, make_template, slices
 if TYPE_CHECKING:
     from hetsim.collectives.calibration import Calibration
     from hetsim.collectives.planner import Plan, Planner
+    from hetsim.training.report import TrainingReport
 
 
 class Activities(NamedTuple):
@@ -34,6 +36,15 @@ class Submitted(NamedTuple):
     details: dict[int, str]
     owners: list[Ints]
     """The step of each further activity."""
+
+    def report(self, step: int, kernel: Kernel) -> "TrainingReport | None":
+        """Where the time went, if this is a training step."""
+        if (iteration := self.steps.iterations.get(step)) is None:
+            return None
+        first = self.steps.tables[step].stop
+        start = np.asarray(kernel.start)[self.entry[first - 1 : first + len(iteration)]]
+        end = np.asarray(kernel.end)[self.first :]
+        return iteration.report(start[1:], end[first:], float(start[0]), float(end[step]))
 
     def step_of(self, activity: int) -> int:
         return int(
@@ -67,16 +78,19 @@ class GraphBuilder:
         for template, listed in users.items():
             own, width = indices(listed), len(template.work)
             size = columns.amount[own]
+            repeats = np.ones(len(own)) if steps.repeats is None else steps.repeats[own]
             entry[own] = count + np.arange(len(own))
             first = (count + len(own) + width * np.arange(len(own)))[:, None]
             count += len(own) * (1 + width)
             pauses = np.full(len(own), self.footprints.pause)
-            parts.append(Activities(pauses, 0 * size, template.delay(size), columns.at[own]))
+            parts.append(
+                Activities(pauses, 0 * size, repeats * template.delay(size), columns.at[own])
+            )
             message = size[:, None] * template.message
             fields = (
                 template.footprint,
-                size[:, None] * template.work / self.model.bandwidth_factor(message),
-                template.wait * self.model.latency_factor(message),
+                (repeats * size)[:, None] * template.work / self.model.bandwidth_factor(message),
+                repeats[:, None] * template.wait * self.model.latency_factor(message),
                 0.0,
             )
             parts.append(Activities(*(np.broadcast_to(f, message.shape).ravel() for f in fields)))
@@ -105,7 +119,7 @@ class GraphBuilder:
     def _plan(self, steps: Steps) -> tuple[dict[Template, list[int]], dict[int, str]]:
         """The steps that use each template, and what each collective does, in words."""
         users: dict[Template, list[int]] = defaultdict(list)
-        details = {}
+        details = dict(steps.details)
         known: dict[tuple[Call, float], tuple[Template, str]] = {}
         for step, call in steps.calls.items():
             if len(call.ranks) == 1:

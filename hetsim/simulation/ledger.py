@@ -28,11 +28,13 @@ class Request(NamedTuple):
     event: simpy.Event
     detail: str = ""
     ranks: Sequence[int] = ()
+    training: Submitted | None = None
 
 
 class Ledger:
     def __init__(self, platform: Platform, kernel: Kernel, scenario: Submitted) -> None:
         self.platform, self.kernel, self.scenario = platform, kernel, scenario
+        self.listed = len(scenario.entry) - scenario.steps.hidden
         self.requests: list[Request] = []
         self._exits: list[int] = []
         self._requested_ids: set[str] = set()
@@ -40,7 +42,7 @@ class Ledger:
     @cached_property
     def position(self) -> dict[str, int]:
         """Of each of the scenario's steps."""
-        return {id: step for step, id in enumerate(self.scenario.steps.columns.ids)}
+        return dict(zip(self.scenario.steps.columns.ids, range(self.listed), strict=False))
 
     def free_id(self, id: str | None, kind: str) -> str:
         if id is None:
@@ -69,13 +71,24 @@ class Ledger:
         """The step that this activity has just ended."""
         hosts, starts, end = self.platform.hosts, self.kernel.start, self.kernel.end[activity]
         if asked := self.request_of(activity):
-            return step_of(asked.id, asked.row, hosts, starts[asked.entry], end, asked.detail)
+            report = asked.training and asked.training.report(0, self.kernel)
+            return step_of(
+                asked.id, asked.row, hosts, starts[asked.entry], end, asked.detail, report
+            )
         scenario, step = self.scenario, activity - self.scenario.first
         columns, detail = scenario.steps.columns, scenario.details.get(step, "")
-        return step_of(columns.ids[step], columns.row(step), hosts, self._start(step), end, detail)
+        return step_of(
+            columns.ids[step],
+            columns.row(step),
+            hosts,
+            self._start(step),
+            end,
+            detail,
+            scenario.report(step, self.kernel),
+        )
 
     def _start(self, step: int) -> float:
-        """A whole flow table starts with the first of its rows."""
+        """A whole flow table, or a training step, starts with the first of its rows."""
         starts, entry = np.asarray(self.kernel.start), self.scenario.entry
         rows = self.scenario.steps.tables.get(step, range(0))
         return float(starts[entry[rows.start : rows.stop]].min(initial=starts[entry[step]]))
@@ -83,22 +96,38 @@ class Ledger:
     def result(self, name: str, assumptions: list[str]) -> Result:
         """The steps that have ended."""
         scenario, kernel, requests = self.scenario, self.kernel, self.requests
-        own = len(scenario.entry)
-        entry = np.append(scenario.entry, indices([request.entry for request in requests]))
+        own, steps = self.listed, scenario.steps
+        entry = np.append(scenario.entry[:own], indices([request.entry for request in requests]))
         exit = np.append(np.arange(scenario.first, scenario.first + own), indices(self._exits))
         start, end = np.asarray(kernel.start)[entry], np.asarray(kernel.end)[exit]
-        for step in scenario.steps.tables:
+        for step in steps.tables:
             start[step] = self._start(step)
+        listed = steps.columns.where(np.ones(own, bool)) if steps.hidden else steps.columns
         asked = Columns.of([r.id for r in requests], [r.row for r in requests])
-        columns = Columns.join([scenario.steps.columns, asked])
-        details = scenario.details | {own + i: r.detail for i, r in enumerate(requests) if r.ranks}
-        ranks: dict[int, Sequence[int]] = {
-            s: call.ranks for s, call in scenario.steps.calls.items()
+        columns, ended = (
+            Columns.join([listed, asked]),
+            np.asarray(kernel.state)[exit] == State.ENDED,
+        )
+        details = {step: text for step, text in scenario.details.items() if step < own}
+        ranks: dict[int, Sequence[int]] = {s: c.ranks for s, c in steps.calls.items() if s < own}
+        ranks |= {step: one.ranks for step, one in steps.iterations.items()}
+        trainings = {step: (scenario, step) for step in steps.iterations}
+        for step, request in enumerate(requests, own):
+            if request.detail:
+                details[step] = request.detail
+            if request.ranks:
+                ranks[step] = request.ranks
+            if request.training:
+                trainings[step] = request.training, 0
+        reports = {
+            s: r for s, (of, i) in trainings.items() if ended[s] and (r := of.report(i, kernel))
         }
-        ranks |= {own + i: r.ranks for i, r in enumerate(requests) if r.ranks}
-        if not (ended := np.asarray(kernel.state)[exit] == State.ENDED).all():
+        if not ended.all():
             position = np.cumsum(ended) - 1
             columns, start, end = columns.where(ended), start[ended], end[ended]
             details = {int(position[s]): text for s, text in details.items() if ended[s]}
             ranks = {int(position[s]): hosts for s, hosts in ranks.items() if ended[s]}
-        return Result(name, self.platform, columns, start, end, details, ranks, assumptions)
+            reports = {int(position[s]): report for s, report in reports.items()}
+        return Result(
+            name, self.platform, columns, start, end, details, ranks, assumptions, reports
+        )

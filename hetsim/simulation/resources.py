@@ -70,7 +70,18 @@ class Footprints:
         except ItemError as error:
             error.item = int((position == error.item).argmax())
             raise
-        return self.of_streams(streams) + position
+        first = self.of_streams(streams)
+        if self.platform.gpus:
+            self._queue_copies(first, streams.routes.links)
+        return first + position
+
+    def _queue_copies(self, first: int, routes: Ragged) -> None:
+        """A GPU has a copy engine for each direction. Its link begins or ends the route."""
+        is_engine = self.platform.links.of_kind("copy")
+        for direction, ends in enumerate((routes.offsets[:-1], routes.offsets[1:] - 1), 1):
+            link = routes.values[ends]
+            for route in np.flatnonzero(is_engine[link]).tolist():
+                self.kernel.set_queue(first + route, 2 * int(link[route]) + direction)
 
     def of_computations(self, host: Ints) -> Ints:
         hosts, position = distinct(host, len(self.platform.hosts))

@@ -15,7 +15,8 @@ from hetsim.result import Result
 from hetsim.scenario.resolving import Resolver
 from hetsim.scenario.scenario import Scenario, ScenarioSource, load_scenario, names_a_scenario
 from hetsim.scenario.spec import Collective, Compute, Transfer
-from hetsim.scenario.steps import TRANSFER, Columns, Row, Steps
+from hetsim.scenario.steps import TRAINING, TRANSFER, Columns, Row, Steps
+from hetsim.scenario.unrolling import unroll
 from hetsim.schema import nowhere, validate
 from hetsim.simulation.graph import GraphBuilder
 from hetsim.simulation.ledger import Ledger, Request
@@ -32,8 +33,8 @@ Progress = Callable[[int, int, float], None]
 class Simulation:
     """Runs a scenario, or an idle platform, on a SimPy environment.
 
-    `transfer`, `compute` and `collective` start at once and return SimPy events, whose value is
-    the finished `Step`. One that a dead link or host stops fails with a `SimulationError`.
+    `transfer`, `compute`, `collective` and `training` start at once and return SimPy events, whose
+    value is the finished `Step`. One that a dead link or host stops fails with a `SimulationError`.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Simulation:
         self._kernel = self._engine.kernel
         self._footprints = Footprints(self.platform, self._engine)
         self._builder = GraphBuilder(self._footprints, scenario.calibration if scenario else None)
-        self._resolver = Resolver(self.platform)
+        self._resolver = (scenario and scenario.resolver) or Resolver(self.platform)
         steps = scenario.steps if scenario else Steps(Columns.of([], []))
         self._ledger = Ledger(self.platform, self._kernel, self._builder.submit(steps))
         self._waits: dict[int, simpy.Event] = {}
@@ -82,9 +83,23 @@ class Simulation:
         flops: float | str | None = None,
         duration: float | str | None = None,
         id: str | None = None,
+        **options: Any,
     ) -> simpy.Event:
-        step = validate(Compute, {"host": host, "flops": flops, "duration": duration})
-        return self._start(self._resolver.compute(step, 0.0, nowhere), id, "compute")
+        """`options` are the further keys of a scenario's computation, such as `gemm`."""
+        step = validate(Compute, {"host": host, "flops": flops, "duration": duration, **options})
+        row, detail = self._resolver.compute(step, 0.0, nowhere)
+        return self._start(row, id, "compute", detail)
+
+    def training(self, id: str | None = None, **keys: Any) -> simpy.Event:
+        """One training step, with the keys of a scenario's."""
+        iteration, row = self._resolver.training(keys, nowhere), Row(TRAINING)
+        id = self._ledger.free_id(id, "training")
+        self._engine.wake()
+        done = self._builder.submit(unroll(Steps(Columns.of([id], [row])), {0: iteration}))
+        entry, event = int(done.entry[1]), self.env.event()
+        return self._watch(
+            Request(id, row, entry, done.first, event, done.details[0], iteration.ranks, done)
+        )
 
     def collective(
         self,
@@ -116,7 +131,7 @@ class Simulation:
                 self._report(activity)
         return self._waits[activity]
 
-    def _start(self, row: Row, id: str | None, kind: str) -> simpy.Event:
+    def _start(self, row: Row, id: str | None, kind: str, detail: str = "") -> simpy.Event:
         id = self._ledger.free_id(id, kind)
         self._engine.wake()
         footprint, model = self._footprints.of_one(row.src, row.dst), self.platform.model
@@ -125,7 +140,7 @@ class Simulation:
             amount = row.amount / float(model.bandwidth_factor(row.amount))
             latency_factor = float(model.latency_factor(row.amount))
         activity = self._kernel.add_activity(footprint, amount, latency_factor, 0.0)
-        return self._watch(Request(id, row, activity, activity, self.env.event()))
+        return self._watch(Request(id, row, activity, activity, self.env.event(), detail))
 
     def _watch(self, request: Request) -> simpy.Event:
         self._kernel.watched[request.exit] = 1

@@ -82,6 +82,10 @@ def main(folder):
         for op, nodes in (("all_reduce", 16384), ("all_to_all", 512)):
             spent = cost([*HETSIM, "perf", op, node, "--nodes", nodes, "--sizes", "1G"], out, 3)
             beside(f"{op}, {8 * nodes:,} GPUs, {node}", spent, "ring", ring)
+    for nodes in (128, 2048):
+        settings = f"platform.nodes={nodes}", "steps.step.training.global_batch=2048"
+        spent = cost([*HETSIM, "run", "training", *(f"--set={s}" for s in settings)], out, 2)
+        beside(f"Llama 3 70B, {8 * nodes:,} GPUs", spent, "ring", ring)
     growth(folder, "cluster", cluster, 100_000)
     growth(folder, "Full zone", lambda hosts: zone(hosts, "Full"), 6_400)
     growth(folder, "Floyd zone", lambda hosts: zone(hosts, "Floyd"), 6_400)

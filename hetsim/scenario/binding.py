@@ -1,0 +1,214 @@
+"""Which device each host is, and what a computation takes on it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from hetsim import files
+from hetsim.devices.catalogue import catalogue_device
+from hetsim.devices.device import BYTES, Device, Dtype
+from hetsim.devices.gemm import Gemm, gemm_time
+from hetsim.devices.tuning import TuningData, given
+from hetsim.errors import InputError, listing, quoted, suggestion
+from hetsim.formats.device_files import read_devices, read_tuning_data, tuning_files
+from hetsim.platform.platform import Platform
+from hetsim.schema import Bandwidth, Model, Name, Names, Size, Time, parsed
+from hetsim.units import SIZE, SPEED
+
+_DTYPES = {
+    "fp8": "float8",
+    "fp16": "float16",
+    "half": "float16",
+    "bf16": "bfloat16",
+    "fp32": "float32",
+}
+_DTYPES |= {"float": "float32", "single": "float32", "fp64": "float64", "double": "float64"}
+AnyDtype = Annotated[
+    Dtype, BeforeValidator(lambda name: _DTYPES.get(str(name).lower(), str(name).lower()))
+]
+Extent = Annotated[int, Field(ge=1, lt=2**31)]
+
+
+class GemmSpec(Model):
+    m: Extent
+    n: Extent
+    k: Extent
+    dtype: AnyDtype = "float32"
+    batch: Extent = 1
+    clblast: Names = ()
+    row: Name | None = None
+    parameters: dict[str, Annotated[int, Field(lt=2**20)]] | None = None
+
+
+class DeviceSpec(Model):
+    model: Name | None = None
+    file: Name | None = None
+    entry: Name | None = None
+    like: Name | None = None
+    peak: dict[AnyDtype, Annotated[float, parsed(SPEED.positive)]] = Field(default_factory=dict)
+    memory_bandwidth: Bandwidth | None = None
+    launch: Time | None = None
+    memory: Size | None = None
+    units: Extent | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: object) -> object:
+        return {"file" if "." in value else "model": value} if isinstance(value, str) else value
+
+
+class Devices:
+    def __init__(self, platform: Platform, folder: Path, read: list[Path]) -> None:
+        self.platform, self.folder, self.files = platform, folder, read
+        self.bound: dict[int, Device] = {}
+        self._own: dict[int, Device | None] = {}
+        self._tuning: dict[tuple[str, ...], TuningData] = {}
+        self._times: dict[tuple[Any, ...], tuple[float, str]] = {}
+
+    def of(self, host: int) -> Device | None:
+        """None if all that is known is the host's speed."""
+        if host in self.bound:
+            return self.bound[host]
+        kind = int(self.platform.host_kind[host])
+        if kind not in self._own:
+            self._own[kind] = self._recognised(kind)
+        return self._own[kind]
+
+    def _recognised(self, kind: int) -> Device | None:
+        host = self.platform.host_kinds[kind]
+        if not (self.platform.gpus and host.speed):
+            return None
+        device = catalogue_device(host.properties["model"])
+        share = host.speed / device.peak["float32"]  # Below 1 where ranks share a GPU.
+        if share > 0.999:
+            return device
+        return replace(
+            device,
+            peak={dtype: share * speed for dtype, speed in device.peak.items()},
+            units=math.ceil(share * (device.units or 1)),
+            memory=share * (device.memory or 0),
+            memory_bandwidth=share * device.bandwidth,
+        )
+
+    def bind(self, hosts: list[int], spec: DeviceSpec) -> None:
+        named = catalogue_device(spec.model) if spec.model else None
+        if spec.file:
+            if named:
+                raise InputError(
+                    "a device has either a model or a file", "Use `like` for its speeds."
+                )
+            self.files.append(files.find("device", spec.file, self.folder))
+            named = _entry(read_devices(self.files[-1]), spec.entry, self.files[-1])
+        elif spec.entry:
+            raise InputError("entry needs a file", "Add `file`.")
+        made: dict[Device | None, Device] = {}
+        for host in hosts:
+            base = named or self.of(host)
+            if base not in made:
+                made[base] = _changed(
+                    base or Device(f"the device of {self.platform.hosts[host]}"), spec
+                )
+            self.bound[host] = made[base]
+
+    def listed(self) -> dict[Device, list[str]]:
+        """The hosts of each known device."""
+        hosts: dict[Device, list[str]] = defaultdict(list)
+        for host, name in enumerate(self.platform.hosts):
+            if device := self.of(host):
+                hosts[device].append(name)
+        return hosts
+
+    def limits(self, host: int) -> Device:
+        """The host's device, with no more memory than StarPU's `memsize` property gives it."""
+        device = self.of(host) or Device(quoted(self.platform.hosts[host]))
+        memsize = self.platform.host_kinds[self.platform.host_kind[host]].properties.get("memsize")
+        if memsize and SIZE.parse(memsize) < (device.memory or math.inf):
+            name = f"{quoted(self.platform.hosts[host])}, by its memsize,"
+            return replace(device, name=name, memory=SIZE.parse(memsize))
+        return device
+
+    def known(self, host: int) -> Device:
+        if self.of(host) is None:
+            raise self._unknown(host)
+        return self.limits(host)
+
+    def _unknown(self, host: int) -> InputError:
+        name = self.platform.hosts[host]
+        remedy = f"Bind it, as in `devices: {{{name}: h100}}`."
+        return InputError(f"it is not known what device {quoted(name)} is", remedy)
+
+    def speed(self, host: int) -> float:
+        """A bound device's float32 peak, or else the speed that the platform gives its host."""
+        device, own = self.bound[host], float(self.platform.speed[host])
+        return own if own > 0 and "float32" not in device.peak else device.peak_for("float32")
+
+    def gemm(self, host: int, spec: GemmSpec) -> tuple[float, str]:
+        """Its time, and in words how that was found."""
+        gemm, device = Gemm(spec.m, spec.n, spec.k, spec.dtype, spec.batch), self.of(host)
+        limits = self.limits(host)
+        limits.check_precision(gemm.dtype)
+        limits.check_memory(gemm.buffers, "Make the matrices smaller.")
+        tuned = bool(spec.clblast or spec.parameters or spec.row)
+        if device is None:
+            if tuned or not self.platform.speed[host] > 0:
+                raise self._unknown(host)
+            return gemm.flops / self.platform.speed[host], f"{gemm}; at the host's speed"
+        key = device, gemm, spec.clblast, spec.row, *(spec.parameters or {}).items()
+        if key not in self._times:
+            time, how = (
+                self._tuned(device, gemm, spec) if tuned else (gemm_time(device, gemm), "roofline")
+            )
+            self._times[key] = time, f"{gemm}; {how}"
+        return self._times[key]
+
+    def _tuned(self, device: Device, gemm: Gemm, spec: GemmSpec) -> tuple[float, str]:
+        if BYTES[gemm.dtype] < 4 and gemm.dtype != "float16":
+            raise InputError(f"CLBlast has no {gemm.dtype}", "Use float16, float32 or float64.")
+        if spec.clblast not in self._tuning:
+            paths = [path for name in spec.clblast for path in tuning_files(name, self.folder)]
+            self.files += paths
+            self._tuning[spec.clblast] = read_tuning_data(paths)
+        data = self._tuning[spec.clblast]
+        choice = given(spec.parameters) if spec.parameters else data.choose(device, gemm, spec.row)
+        return data.time(device, choice, gemm)
+
+
+def _entry(devices: list[Device], wanted: str | None, path: Path) -> Device:
+    """By position, by name, or by a part of its name that no other has."""
+    names = [device.name for device in devices]
+    if wanted is None:
+        if len(devices) > 1:
+            raise InputError(
+                f"{path.name} has {len(devices)} devices", f"Pick an `entry` from {listing(names)}."
+            )
+        return devices[0]
+    if wanted.isdecimal() and len(wanted) < 9 and int(wanted) < len(devices):
+        return devices[int(wanted)]
+    found = [d for d in devices if d.name.lower() == wanted.lower()]
+    found = found or [d for d in devices if wanted.lower() in d.name.lower()]
+    if len({device.name for device in found}) != 1:
+        cause = f"{len(found) or 'no'} devices of {path.name} match {quoted(wanted)}"
+        raise InputError(cause, suggestion(wanted, names))
+    return found[0]
+
+
+def _changed(device: Device, spec: DeviceSpec) -> Device:
+    if spec.like:
+        twin = catalogue_device(spec.like)
+        speeds = {"peak": twin.peak, "memory_bandwidth": twin.memory_bandwidth, "like": twin.like}
+        device = replace(device, units=device.units or twin.units, **speeds)  # type: ignore[arg-type]
+    figures: Mapping[str, Any] = spec.model_dump(
+        include={"memory_bandwidth", "launch", "memory", "units"}, exclude_none=True
+    )
+    precisions = device.precisions and tuple(dict.fromkeys([*device.precisions, *spec.peak]))
+    return replace(
+        device,
+        peak=dict([*device.peak.items(), *spec.peak.items()]),
+        precisions=precisions,
+        **figures,
+    )

@@ -1,0 +1,1 @@
+"""A transformer's training step, as computations, collectives and transfers."""

@@ -1,0 +1,242 @@
+"""Fit the constants of `hetsim/data/kernels.yaml`, and score devices and training steps.
+
+python tests/benchmark/device_accuracy.py ../shared/corpus/samples [--fit]
+"""
+
+import argparse
+import csv
+import json
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import yaml
+from scipy.optimize import least_squares
+from scipy.stats import spearmanr
+
+import hetsim
+from hetsim import files
+from hetsim.devices.catalogue import catalogue_device
+from hetsim.devices.gemm import Gemm, Roofline
+from hetsim.devices.launch import Launch
+
+HEADER = """\
+# Written by tests/benchmark/device_accuracy.py --fit. docs/accuracy.md credits the measurements.
+# gemm: the roofline of devices/gemm.py, by device and type, fitted to cuBLAS or hipBLASLt.
+# clblast: the costs of devices/launch.py, fitted to the tuner's timings on an H100 (XgemmDirect,
+#   at 1,024) and a K40m (Xgemm).
+# training: what a framework reaches of the roofline and of the memory bandwidth, fitted to
+#   Megatron-LM's step times on A100s.
+"""
+GEMM_FILES = {f"{gpu} bfloat16": f"gemm_{gpu}_bf16" for gpu in ("a100", "h100", "h200", "b200")}
+GEMM_FILES |= {"h100 float32": "gemm_h100_cublas", "h100 float64": "gemm_h100_cublas"}
+GEMM_FILES["mi300x float8"] = "gemm_mi300x_fp8"
+ROOFLINE_GUESS = Roofline(3e-6, 0.9, 0.8, 10, 30, 1e-9, 1e-6)._asdict()
+CLBLAST_GUESS = {"local_load": 3, "global_load": 6, "tile_load": 10, "conflict": 100, "barrier": 20}
+CLBLAST_GUESS |= {"vector_gain": 0.5, "spill": 3, "stall": 500, "parallel_gain": 0.3}
+TRAINING_GUESS = {"gemm_efficiency": 1.0, "memory_efficiency": 0.8}
+MEGATRON_TABLES = "step_times", "weak_scaling"
+SHAPE = "layers hidden ffn heads seq vocab tp pp dp interleave global_batch micro_batch"
+
+
+def rows_of(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+def fitted(guess, log_errors, at_most_one=(), **options):
+    """Constants that minimise the errors, held gently near the guess."""
+    start = np.log(list(guess.values()))
+    upper = [0 if name in at_most_one else 30 for name in guess]
+
+    def residuals(x):
+        errors = log_errors(dict(zip(guess, np.exp(x), strict=True)))
+        return np.append(errors, 0.03 * (x - start))
+
+    best = least_squares(residuals, start, bounds=(-99, upper), **options).x
+    return {name: float(f"{value:.3g}") for name, value in zip(guess, np.exp(best), strict=True)}
+
+
+def gemm_ratios(samples, key):
+    """A function from constants to predicted ÷ measured times."""
+    gpu, dtype = key.split()
+    rows = rows_of(samples / "devices" / f"{GEMM_FILES[key]}.csv")
+    rows = [row for row in rows if dtype in (row["dtype"], "float8")]
+    m, n, k, ms = np.array([[row[c] for c in ("m", "n", "k", "ms")] for row in rows], float).T
+    return lambda c: Roofline(**c).time(catalogue_device(gpu), dtype, m, n, k) * 1e3 / ms
+
+
+def fit_gemm(ratios, rows=slice(None)):
+    efficiencies = "efficiency", "memory_efficiency"
+    return fitted(
+        ROOFLINE_GUESS,
+        lambda c: np.log(ratios(c)[rows]),
+        efficiencies,
+        loss="soft_l1",
+        f_scale=0.05,
+    )
+
+
+def clblast_timings(samples):
+    """By name: a device, launches, and their measured times."""
+    found = {}
+    for size in (1024, 4096):
+        path = samples / "devices" / f"clblast_xgemm_direct_h100_32_{size}.json"
+        results, gemm = json.loads(path.read_text())["results"], Gemm(size, size, size, "float32")
+        launches = [Launch.of("XgemmDirect", result["parameters"], gemm) for result in results]
+        found[f"h100 {size}"] = "h100", launches, [result["time"] / 1e3 for result in results]
+    rows = rows_of(samples / "devices" / "clblast_xgemm_measured.csv")
+    rows = [row for row in rows if "K40" in row["device"] and row["precision"] == "32"]
+    gemm = Gemm(1024, 1024, 1024, "float32")
+    launches = [
+        Launch.of("Xgemm", {k: int(row[k]) for k in row if k.isupper()}, gemm) for row in rows
+    ]
+    found["k40m"] = "k40m", launches, [float(row["ms"]) / 1e3 for row in rows]
+    return found
+
+
+def estimates(gpu, launches, constants=None):
+    return np.array([launch.estimate(catalogue_device(gpu), constants) for launch in launches])
+
+
+def fit_clblast(gpu, launches, times):
+    scale = len(times) ** -0.5
+    return fitted(CLBLAST_GUESS, lambda c: scale * np.log(estimates(gpu, launches, c) / times))
+
+
+def copy_errors(samples):
+    """Of each copy of 1 MiB or more: whether both directions run, and its relative error."""
+    cases = {}
+    for row in rows_of(samples / "devices" / "h100_pcie_copies.csv"):
+        cases.setdefault(row["case"], []).append(row)
+    ends = {"h2d": {"src": "cpu0", "dst": "gpu0"}, "d2h": {"src": "gpu0", "dst": "cpu0"}}
+    for rows in cases.values():
+        steps = [{"transfer": ends[row["direction"]] | {"size": row["size_bytes"]}} for row in rows]
+        result = hetsim.run({"platform": "h100-nvswitch-8", "steps": steps})
+        both = len({row["direction"] for row in rows}) > 1
+        for row, step in zip(rows, result, strict=True):
+            if int(row["size_bytes"]) >= 2**20:
+                yield both, step.end * 1e6 / float(row["end_us"]) - 1
+
+
+def step_error(row, platform, **keys):
+    keys |= {key: row[key] for key in SHAPE.split() if key in row}
+    platform["nodes"] = -(-int(row["gpus"]) // 8)
+    result = hetsim.run({"platform": platform, "steps": [{"training": keys}]})
+    return result.makespan / float(row["step_s"]) - 1
+
+
+def megatron_rows(samples, *tables):
+    return [
+        row
+        for table in tables
+        for row in rows_of(samples / "training" / f"megatron_a100_{table}.csv")
+    ]
+
+
+@cache
+def megatron_slopes(samples):
+    """Each row's error at the guess, and its slopes: a step's time is linear in 1 ÷ efficiency."""
+    slopes = []
+    for row in megatron_rows(samples, *MEGATRON_TABLES):
+        error = megatron_error(row, TRAINING_GUESS)
+        slower = (TRAINING_GUESS | {name: c / 1.05} for name, c in TRAINING_GUESS.items())
+        slopes.append(
+            (row["hidden"], error, [(megatron_error(row, c) - error) / 0.05 for c in slower])
+        )
+    return slopes
+
+
+def fit_training(slopes):
+    _, errors, gradients = map(np.array, zip(*slopes, strict=True))
+    slowdown = 1 + np.linalg.lstsq(gradients, -errors)[0]
+    return {
+        name: round(float(c / s), 3)
+        for (name, c), s in zip(TRAINING_GUESS.items(), slowdown, strict=True)
+    }
+
+
+def megatron_error(row, constants):
+    keys = {key: row[key] for key in ("recompute", "sequence_parallel") if key in row}
+    with patch.dict(files.data("kernels"), training=constants):
+        return step_error(row, {"node": "a100-nvswitch-8"}, **keys)
+
+
+def fsdp_error(row):
+    gpu = (
+        "h100"
+        if "H100" in row["platform"]
+        else "a100"
+        if "80GB" in row["platform"]
+        else "a100-40gb"
+    )
+    platform = {"node": f"{gpu[:4]}-nvswitch-8", "gpu": gpu}
+    return step_error(
+        row,
+        platform,
+        dp=row["gpus"],
+        vocab=50368,
+        attention="flash",
+        dtype="float8" if "fp8" in row["precision"] else "bfloat16",
+        sharding={"FULL_SHARD": "fsdp", "SHARD_GRAD_OP": "gradients"}.get(row["sharding"], "none"),
+        recompute="full" if row["recompute"] == "True" else "none",
+    )
+
+
+def fit(samples):
+    constants = files.data("kernels")  # The simulator's own copy, so that changes take effect.
+    constants["gemm"] = {key: fit_gemm(gemm_ratios(samples, key)) for key in GEMM_FILES}
+    timings = clblast_timings(samples)
+    sources = {"XgemmDirect": "h100 1024", "Xgemm": "k40m"}
+    constants["clblast"] = {kernel: fit_clblast(*timings[name]) for kernel, name in sources.items()}
+    constants["training"] = fit_training(megatron_slopes(samples))
+    text = yaml.safe_dump(constants, default_flow_style=None, sort_keys=False, width=200)
+    (Path(hetsim.__file__).parent / "data" / "kernels.yaml").write_text(HEADER + text)
+
+
+def score(samples):
+    for key, constants in files.data("kernels")["gemm"].items():
+        ratios = gemm_ratios(samples, key)
+        errors = abs(ratios(constants) - 1)
+        unseen = abs(ratios(fit_gemm(ratios, slice(0, None, 2))) - 1)[1::2]
+        print(f"gemm {key}: {len(errors)} rows, median {np.median(errors):.1%},", end=" ")
+        print(
+            f"90th percentile {np.quantile(errors, 0.9):.0%}, unseen half {np.median(unseen):.1%}"
+        )
+    for name, (gpu, launches, times) in clblast_timings(samples).items():
+        rank = spearmanr(estimates(gpu, launches), times)[0]
+        print(f"CLBlast {name}: {len(times)} configurations, Spearman {rank:.2f}")
+    copies = list(copy_errors(samples))
+    for both, name in ((False, "one direction"), (True, "both directions")):
+        print(f"copies, {name}: worst {max(abs(e) for b, e in copies if b == both):.1%}")
+    for table in MEGATRON_TABLES:
+        errors = []
+        for row in megatron_rows(samples, table):  # A model's rows, in both tables, share `hidden`.
+            others = [slope for slope in megatron_slopes(samples) if slope[0] != row["hidden"]]
+            errors.append(megatron_error(row, fit_training(others)))
+        print(f"Megatron {table}, each model left out of the fit: mean {np.abs(errors).mean():.1%}")
+        print(" ", ", ".join(f"{error:+.1%}" for error in errors))
+    groups, refused = {}, 0
+    for row in rows_of(samples / "training" / "mpt_fsdp_step_times.csv"):
+        try:
+            error = fsdp_error(row)
+        except hetsim.InputError:
+            refused += 1
+            continue
+        for group in ("all", row["platform"]):
+            groups.setdefault(group, []).append(error)
+    for group, errors in groups.items():
+        mean, bias = np.abs(errors).mean(), np.mean(errors)
+        print(f"FSDP {group}: {len(errors)} rows, mean {mean:.1%}, bias {bias:+.1%}")
+    print(f"FSDP: {refused} rows refused")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("samples", type=Path)
+    parser.add_argument("--fit", action="store_true", help="rewrite kernels.yaml first")
+    arguments = parser.parse_args()
+    if arguments.fit:
+        fit(arguments.samples)
+    score(arguments.samples)
