@@ -13,6 +13,7 @@ from hetsim.errors import InputError, Location
 _PRECISIONS = {"Half": "float16", "Single": "float32", "Double": "float64"}
 _PRECISIONS |= {"ComplexSingle": "complex64", "ComplexDouble": "complex128"}
 _BITS = dict(zip(("16", "32", "64", "3232", "6464"), _PRECISIONS.values(), strict=True))
+_KERNELS = {name.lower(): name for name in PARAMETERS}
 _NAMES = PARAMETERS | {ROUTINE: ["XGEMM_MIN_INDIRECT_SIZE"]}
 # A pasted diff may have lost its line breaks, so nothing here relies on them.
 _TOKEN = re.compile(
@@ -74,7 +75,7 @@ def read_timings(document: Any, path: Path) -> list[Timing]:
         device = str(document.get("clblast_device_name") or document["device"]).strip()
         timings = [
             Timing(
-                "XgemmDirect" if result["kernel"].startswith("XgemmDirect") else result["kernel"],
+                _KERNELS.get(result["kernel"].strip().lower()[: len("XgemmDirect")], ""),
                 gemm,
                 device,
                 {

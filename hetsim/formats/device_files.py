@@ -14,6 +14,7 @@ from hetsim.formats.json_file import parse_json
 from hetsim.formats.socl import read_socl
 
 MAX_BYTES = 16 << 20
+_AS_TYPED = str.maketrans("\r\xa0“”–—", '\n ""--')  # What mail and editors do to pasted code.
 _SIGNS = re.compile(rb'CL_DEVICE_|\.max_work_group_size|Params\{|"kernel_family"')
 
 
@@ -28,9 +29,10 @@ def describes_devices(path: Path) -> bool:
 
 def read_device_file(path: Path) -> list[Device] | TuningData:
     text = files.decode(files.read_bytes(path, MAX_BYTES), path)
-    if re.match(r'\s*\{\s*"', text):
+    text = text.replace("\r\n", "\n").translate(_AS_TYPED)
+    if re.search(r'\A\s*\{\s*"|"(kernel_family|CL_DEVICE_NAME)"', text):
         document = parse_json(text, path)
-        if "results" in document:
+        if isinstance(document, dict) and "results" in document:
             return TuningData([], read_timings(document, path))
         return read_clinfo(document, path)
     if "Params{" not in text:
