@@ -73,9 +73,14 @@ def validate(model: type[M], value: object, locate: Locator = nowhere) -> M:
         problem = InputError(f"unknown {name} {quoted(given)}", suggestion(str(given), known))
     else:
         wanted = error["msg"].replace("Input should be", "Give").replace("a valid", "a")
+        if error["type"].startswith("int_"):
+            wanted = "Give a whole number, in digits"
+        wanted = wanted.replace("Give greater", "Give a number greater").replace(
+            "Give less", "Give a number less"
+        )
         if error["type"] in ("model_type", "dict_type"):
             known = [field for kind in _types_at(model, key) for field in _fields(kind)]
-            wanted = f"Give keys and values ({', '.join(known)})"
+            wanted = "Give keys and values" + f" ({', '.join(known)})" * bool(known)
         what = {dict: "a mapping", list: "a list", type(None): "empty"}.get(type(given))
         entry = f"an entry of {name}" if key and isinstance(key[-1], int) else name
         problem = InputError(f"{entry} cannot be {what or quoted(given)}", f"{wanted}.")

@@ -102,6 +102,14 @@ def test_what_cannot_run_is_refused(on, device, compute, message):
         on(device, **compute)
 
 
+def test_fewer_units_are_slower_and_borrowed_constants_are_named(on):
+    whole, half = (on({"model": "h100", "units": n}, gemm=square(8192)).end for n in (132, 66))
+    assert half == pytest.approx(2 * whole, rel=0.05)
+    steps = [{"compute": {"host": "gpu0", "gemm": square(64, dtype="bf16")}}]
+    notes = hetsim.run({"platform": "mi355x-8", "steps": steps}).assumptions
+    assert any("as mi300x bfloat16 does" in note for note in notes)
+
+
 def test_memsize_limits_a_host(load):
     host = '<host id="a" speed="1Gf"><prop id="memsize" value="3000000"/></host>'
     platform = load(f'<platform version="4.1"><zone id="z" routing="Full">{host}</zone></platform>')
@@ -134,6 +142,8 @@ def test_a_tuners_time_is_used_only_where_it_was_measured(on, write):
     )
     measured = on("t4", gemm=square(256, clblast="t.json"))
     assert (measured.end, measured.detail[-8:]) == (125e-6, "measured")
+    slower = {"model": "t4", "peak": {"float32": "1Gf"}}
+    assert on(slower, gemm=square(256, clblast="t.json")).end > 0.03
     assert "estimated from 256" in on("t4", gemm=square(512, clblast="t.json")).detail
     assert on("h100", gemm=square(256, clblast="t.json")).detail.endswith("; estimated")
 

@@ -92,7 +92,7 @@ def test_recomputation_and_sharding_trade_time_for_memory():
     [
         (
             {"hidden": 16384, "layers": 64},
-            "does not fit: .* weights .* activations .* has .*80 GiB",
+            "does not fit node0/gpu0: .* weights .* activations .* has .*80 GiB",
         ),
         ({"tp": 8, "pp": 4}, "is 32, and there are 16 ranks"),
         ({"global_batch": 17}, "not a multiple of micro_batch × dp"),

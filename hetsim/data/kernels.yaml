@@ -1,5 +1,5 @@
 # Written by tests/benchmark/device_accuracy.py --fit. docs/accuracy.md credits the measurements.
-# gemm: the roofline of devices/gemm.py, by device and type, fitted to timings of cuBLAS or hipBLASLt.
+# gemm: the roofline of devices/gemm.py, by device and type, fitted to cuBLAS or hipBLASLt.
 # clblast: the costs of devices/launch.py, fitted to the tuner's timings on an H100 (XgemmDirect,
 #   at 1,024) and a K40m (Xgemm).
 # training: what a framework reaches of the roofline and of the memory bandwidth, fitted to
@@ -12,6 +12,7 @@ gemm:
   h100 float32: {launch: 1.04e-05, efficiency: 0.83, memory_efficiency: 0.579, edge: 8.07, depth: 30.0, step: 1.0e-09, split: 1.67e-06}
   h100 float64: {launch: 6.41e-06, efficiency: 0.999, memory_efficiency: 1.0, edge: 13.7, depth: 30.6, step: 1.0e-09, split: 4.69e-06}
   mi300x float8: {launch: 2.14e-06, efficiency: 0.736, memory_efficiency: 0.537, edge: 104.0, depth: 218.0, step: 2.91e-09, split: 7.0e-06}
+  mi300x bfloat16: {launch: 2.64e-05, efficiency: 0.84, memory_efficiency: 0.911, edge: 96.4, depth: 14.7, step: 1.0e-09, split: 3.16e-05}
 training: {gemm_efficiency: 1.051, memory_efficiency: 0.6}
 clblast:
   XgemmDirect: {local_load: 5.44, global_load: 6.0, tile_load: 5.01, conflict: 667.0, barrier: 10.0, vector_gain: 0.161, spill: 3.0, stall: 263.0, parallel_gain: 0.386}

@@ -38,6 +38,8 @@ class Device:
     """In place of the fitted time to start a kernel."""
     like: str | None = None
     """The catalogue entry whose fitted constants it has."""
+    altered: bool = False
+    """Whether its speeds were changed, so that what was measured under its name does not hold."""
 
     def check_precision(self, dtype: str) -> None:
         if self.precisions is not None and REAL_PART.get(dtype, dtype) not in self.precisions:

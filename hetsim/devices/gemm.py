@@ -57,14 +57,18 @@ class Roofline(NamedTuple):
     step: float
     split: float
 
-    @classmethod
-    def of(cls, device: Device, dtype: str) -> "Roofline":
-        """The constants fitted to this device and type, or else to the nearest that has any."""
+    @staticmethod
+    def source(device: Device, dtype: str) -> str:
+        """This device and type if constants were fitted to them, or else the nearest."""
         fitted, real = files.data("kernels")["gemm"], REAL_PART.get(dtype, dtype)
         like = files.data("devices")["models"].get(device.like, {}).get("like")
         types = [real] if BYTES[real] > 2 else [real, "bfloat16", "float8"]
         keys = (f"{name} {kind}" for name in (device.like, like, "a100", "h100") for kind in types)
-        constants = cls(**fitted[next(key for key in keys if key in fitted)])
+        return next(key for key in keys if key in fitted)
+
+    @classmethod
+    def of(cls, device: Device, dtype: str) -> "Roofline":
+        constants = cls(**files.data("kernels")["gemm"][cls.source(device, dtype)])
         return constants if device.launch is None else constants._replace(launch=device.launch)
 
     def time(

@@ -68,6 +68,8 @@ class Launch(NamedTuple):
                 size * p["KWG"] * (a.staged * a.tile + b.staged * b.tile),
             )
         for side in (a, b):
+            if side.vector not in (1, 2, 4, 8, 16):
+                raise InputError(f"no vector is {side.vector} wide", "Use 1, 2, 4, 8 or 16.")
             if side.tile % side.threads:
                 cause = f"{side.threads} threads cannot share a tile of {side.tile} evenly"
                 raise InputError(cause, "Correct the parameters.")

@@ -131,6 +131,7 @@ class TuningData(NamedTuple):
             for t in self.timings
             if (t.kernel, t.gemm.dtype, _short(t.device), OPTIONAL | t.parameters) == wanted
         ]
+        same = [] if device.altered else same
         nearest = min(
             same, key=lambda t: (t.gemm != gemm, _distance(t, gemm), t.time), default=None
         )

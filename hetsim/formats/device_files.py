@@ -15,7 +15,9 @@ from hetsim.formats.socl import read_socl
 
 MAX_BYTES = 16 << 20
 _AS_TYPED = str.maketrans("\r\xa0“”–—", '\n ""--')  # What mail and editors do to pasted code.
-_SIGNS = re.compile(rb'CL_DEVICE_|\.max_work_group_size|Params\{|"kernel_family"')
+_SIGNS = re.compile(
+    rb'CL_DEVICE_|Number of platforms|"platforms"|\.max_work_group_size|Params\{|"kernel_family"'
+)
 
 
 def describes_devices(path: Path) -> bool:
@@ -35,6 +37,9 @@ def read_device_file(path: Path) -> list[Device] | TuningData:
         if isinstance(document, dict) and "results" in document:
             return TuningData([], read_timings(document, path))
         return read_clinfo(document, path)
+    if "Number of platforms" in text:
+        remedy = "Save the output of `clinfo --json`."
+        raise InputError("this is clinfo's plain text", remedy, Location(path, 1))
     if "Params{" not in text:
         return read_socl(text, path)
     return TuningData(read_tables(text, path), [])

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from hetsim import files
 from hetsim.devices.catalogue import catalogue_device
 from hetsim.devices.device import BYTES, Device, Dtype
-from hetsim.devices.gemm import Gemm, gemm_time
+from hetsim.devices.gemm import Gemm, Roofline, gemm_time
 from hetsim.devices.tuning import TuningData, given
 from hetsim.errors import InputError, listing, quoted, suggestion
 from hetsim.formats.device_files import read_devices, read_tuning_data, tuning_files
@@ -59,12 +58,16 @@ class DeviceSpec(Model):
     @model_validator(mode="before")
     @classmethod
     def _short_form(cls, value: object) -> object:
+        if value is None:
+            raise InputError("no device is named", "Give a model, a file, or its figures.")
         return {"file" if "." in value else "model": value} if isinstance(value, str) else value
 
 
 class Devices:
-    def __init__(self, platform: Platform, folder: Path, read: list[Path]) -> None:
-        self.platform, self.folder, self.files = platform, folder, read
+    def __init__(
+        self, platform: Platform, folder: Path, read: list[Path], notes: list[str]
+    ) -> None:
+        self.platform, self.folder, self.files, self.notes = platform, folder, read, notes
         self.bound: dict[int, Device] = {}
         self._own: dict[int, Device | None] = {}
         self._tuning: dict[tuple[str, ...], TuningData] = {}
@@ -93,6 +96,7 @@ class Devices:
             units=math.ceil(share * (device.units or 1)),
             memory=share * (device.memory or 0),
             memory_bandwidth=share * device.bandwidth,
+            altered=True,
         )
 
     def bind(self, hosts: list[int], spec: DeviceSpec) -> None:
@@ -147,14 +151,18 @@ class Devices:
         device, own = self.bound[host], float(self.platform.speed[host])
         return own if own > 0 and "float32" not in device.peak else device.peak_for("float32")
 
-    def gemm(self, host: int, spec: GemmSpec) -> tuple[float, str]:
+    def gemm(self, host: int, spec: GemmSpec, memory: float | None) -> tuple[float, str]:
         """Its time, and in words how that was found."""
         gemm, device = Gemm(spec.m, spec.n, spec.k, spec.dtype, spec.batch), self.of(host)
         limits = self.limits(host)
         limits.check_precision(gemm.dtype)
         limits.check_memory(gemm.buffers, "Make the matrices smaller.")
+        if memory:
+            limits.check_total(gemm.buffers | {"other data": memory}, "Use a larger device.")
         tuned = bool(spec.clblast or spec.parameters or spec.row)
-        if device is None:
+        if spec.row and not spec.clblast:
+            raise InputError("row needs tuning data", "Name its file as `clblast`.")
+        if device is None or not (tuned or device.peak or device.units or device.memory_bandwidth):
             if tuned or not self.platform.speed[host] > 0:
                 raise self._unknown(host)
             return gemm.flops / self.platform.speed[host], f"{gemm}; at the host's speed"
@@ -163,8 +171,17 @@ class Devices:
             time, how = (
                 self._tuned(device, gemm, spec) if tuned else (gemm_time(device, gemm), "roofline")
             )
+            if not tuned:
+                self.note_borrowing(device, gemm.dtype)
             self._times[key] = time, f"{gemm}; {how}"
         return self._times[key]
+
+    def note_borrowing(self, device: Device, dtype: str) -> None:
+        if (source := Roofline.source(device, dtype)) != f"{device.like} {dtype}":
+            self.notes.append(
+                f"No {dtype} product was measured on {device.name}: "
+                f"it reaches the same share of its peak as {source} does."
+            )
 
     def _tuned(self, device: Device, gemm: Gemm, spec: GemmSpec) -> tuple[float, str]:
         if BYTES[gemm.dtype] < 4 and gemm.dtype != "float16":
@@ -193,22 +210,31 @@ def _entry(devices: list[Device], wanted: str | None, path: Path) -> Device:
     found = found or [d for d in devices if wanted.lower() in d.name.lower()]
     if len({device.name for device in found}) != 1:
         cause = f"{len(found) or 'no'} devices of {path.name} match {quoted(wanted)}"
-        raise InputError(cause, suggestion(wanted, names))
+        raise InputError(cause, suggestion(wanted, [device.name for device in found] or names))
     return found[0]
 
 
 def _changed(device: Device, spec: DeviceSpec) -> Device:
+    altered = bool(device.peak and (spec.like or spec.peak or spec.units or spec.memory_bandwidth))
+    added: list[str] = [*spec.peak]
     if spec.like:
         twin = catalogue_device(spec.like)
-        speeds = {"peak": twin.peak, "memory_bandwidth": twin.memory_bandwidth, "like": twin.like}
-        device = replace(device, units=device.units or twin.units, **speeds)  # type: ignore[arg-type]
-    figures: Mapping[str, Any] = spec.model_dump(
+        units = device.units if device.units and not device.peak else twin.units
+        device = replace(
+            device,
+            peak=twin.peak,
+            memory_bandwidth=twin.memory_bandwidth,
+            like=twin.like,
+            units=units,
+        )
+        added += [dtype for dtype in twin.peak if BYTES[dtype] < 4]  # OpenCL does not report these.
+    share = spec.units / device.units if spec.units and device.units else 1
+    peak = {dtype: share * speed for dtype, speed in device.peak.items()}
+    peak.update(spec.peak.items())
+    figures = spec.model_dump(
         include={"memory_bandwidth", "launch", "memory", "units"}, exclude_none=True
     )
-    precisions = device.precisions and tuple(dict.fromkeys([*device.precisions, *spec.peak]))
+    precisions = device.precisions and tuple(dict.fromkeys([*device.precisions, *added]))
     return replace(
-        device,
-        peak=dict([*device.peak.items(), *spec.peak.items()]),
-        precisions=precisions,
-        **figures,
+        device, peak=peak, precisions=precisions, altered=device.altered or altered, **figures
     )

@@ -38,7 +38,7 @@ class StepsBuilder:
         for hosts, device in devices.items():
             self._bind(hosts, device)
         self.files = self.resolver.files
-        self.notes: list[str] = []
+        self.notes = self.resolver.notes
         self.count = 0
         self.parts: list[Columns] = []
         self.origins: list[tuple[int, Callable[[int, Key], Location | None]]] = []
@@ -177,10 +177,10 @@ class StepsBuilder:
         try:
             check_acyclic(columns.ids, before, after)
         except ItemError as error:
+            if self.streams:
+                error.remedy += " A step also waits for the last one on its `stream`."
             raise error.at(locate(error.item, ("after",))) from None
-        steps = Steps(
-            columns, before, after, self.calls, self.tables, locate, self.notes, self.details
-        )
+        steps = Steps(columns, before, after, self.calls, self.tables, locate, self.details)
         return unroll(steps, self.iterations) if self.iterations else steps
 
     def _span_tables(self, before: Ints, after: Ints) -> tuple[Ints, Ints]:

@@ -31,6 +31,7 @@ class Resolver:
     def __init__(self, platform: Platform, folder: Path = Path()) -> None:
         self.platform, self.folder = platform, folder
         self.files: list[Path] = []
+        self.notes: list[str] = []
         self._calls: dict[tuple[object, ...], Call] = {}
         self._bound: Container[int] = ()
 
@@ -48,7 +49,7 @@ class Resolver:
     def devices(self) -> "Devices":
         from hetsim.scenario.binding import Devices
 
-        return Devices(self.platform, self.folder, self.files)
+        return Devices(self.platform, self.folder, self.files, self.notes)
 
     def bind(self, name: str, device: object, locate: Locator) -> None:
         from hetsim.scenario.binding import DeviceSpec
@@ -70,7 +71,7 @@ class Resolver:
 
             gemm = validate(GemmSpec, step.gemm, lambda key: locate(("compute", "gemm", *key)))
             with under(locate, ("compute", "gemm")):
-                seconds, detail = self.devices.gemm(host, gemm)
+                seconds, detail = self.devices.gemm(host, gemm, step.memory)
         elif step.flops and host in self._bound:
             with under(locate, ("compute", "flops")):
                 seconds = step.flops / self.devices.speed(host)
@@ -87,13 +88,23 @@ class Resolver:
         from hetsim.training.iteration import Iteration
         from hetsim.training.layout import Layout
         from hetsim.training.spec import Training
+        from hetsim.training.work import precision
 
         spec = validate(Training, step, lambda key: locate(("training", *key)))
         ranks = self._ranks(spec.ranks, lambda key: locate(("training", *key[1:])))
         with under(locate, ("training",)):
             layout = Layout(spec, len(ranks))
             hosts = ranks[: layout.gpus]
-            return Iteration(layout, hosts, list(map(self.devices.known, hosts)))
+            iteration = Iteration(
+                layout, hosts, list(map(self.devices.known, hosts)), self.platform.hosts
+            )
+        for device in iteration.kinds:
+            self.devices.note_borrowing(device, precision(spec, device))
+        if spec.dp is None and (idle := len(ranks) - layout.gpus):
+            self.notes.append(
+                f"tp × pp leaves {idle:,} of a training step's {len(ranks):,} ranks idle."
+            )
+        return iteration
 
     def collective(self, step: Collective, at: float, locate: Locator) -> tuple[Row, Call]:
         size = 0.0 if step.op == "barrier" else step.size or 0.0

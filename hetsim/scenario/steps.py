@@ -82,7 +82,6 @@ class Steps:
     tables: dict[int, range] = field(default_factory=dict)
     """For a whole flow table or a training step, the rows of which the first starts it."""
     locate: Callable[[int], Location | None] = lambda step: None
-    notes: Sequence[str] = ()
     details: dict[int, str] = field(default_factory=dict)
     iterations: "dict[int, Iteration]" = field(default_factory=dict)
     hidden: int = 0

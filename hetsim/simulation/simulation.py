@@ -185,7 +185,7 @@ class Simulation:
             step = self._ledger.describe(int(running[0]))
             raise SimulationError(f"{step} can never end: {reason}.")
         assumptions = self._footprints.assumptions() + self._builder.assumptions()
-        assumptions += self._ledger.scenario.steps.notes
+        assumptions += dict.fromkeys(self._resolver.notes)
         return self._ledger.result(self.name, assumptions)
 
 

@@ -23,14 +23,16 @@ class Iteration:
     replicas that must do it together, and a cohort of several rows gets one more that joins them.
     """
 
-    def __init__(self, layout: Layout, hosts: Sequence[int], devices: Sequence[Device]) -> None:
+    def __init__(
+        self, layout: Layout, hosts: Sequence[int], devices: Sequence[Device], names: Sequence[str]
+    ) -> None:
         self.layout, self.ranks = layout, hosts
         self.hosts = indices(hosts).reshape(layout.pp, layout.dp, layout.tp)
         self.kinds = list(dict.fromkeys(devices))
         number = {device: i for i, device in enumerate(self.kinds)}
         self.kind = indices([number[device] for device in devices]).reshape(layout.pp, -1)
         self.tasks = pipeline_tasks(layout)
-        self.memory = max(map(self._check_memory, range(layout.pp)))
+        self.memory = max(self._check_memory(stage, names) for stage in range(layout.pp))
         self.unit_times = np.array([unit_times(layout, device) for device in self.kinds])
 
         ep, tp, dp = layout.spec.ep, layout.tp, layout.dp
@@ -45,15 +47,22 @@ class Iteration:
             cause = f"the step has more than {MAX_ROWS:,} computations and messages"
             raise InputError(cause, "Lower global_batch or interleave, or raise micro_batch.")
 
-    def _check_memory(self, stage: int) -> float:
-        needs = memory_needs(self.layout, stage)
-        for kind in np.unique(self.kind[stage]):
+    def _check_memory(self, stage: int, names: Sequence[str]) -> float:
+        needs, spec = memory_needs(self.layout, stage), self.layout.spec
+        unused = {
+            "`recompute: full`": spec.recompute != "full",
+            "`sharding: fsdp`": spec.sharding != "fsdp",
+        }
+        remedy = " or ".join(["Raise tp or pp", *filter(unused.get, unused)]).replace(
+            " or `", ", or use `", 1
+        )
+        for kind, rank in zip(*np.unique(self.kind[stage], return_index=True), strict=True):
             try:
-                self.kinds[kind].check_total(
-                    needs, "Raise tp or pp, or use recompute, sharding or flash attention."
-                )
+                self.kinds[kind].check_total(needs, f"{remedy}.")
             except InputError as error:
-                error.cause = f"training stage {stage} does not fit: {error.cause}"
+                error.cause = (
+                    f"the step does not fit {names[self.hosts[stage].flat[rank]]}: {error.cause}"
+                )
                 raise
         return sum(needs.values())
 

@@ -31,7 +31,7 @@ HEADER = """\
 """
 GEMM_FILES = {f"{gpu} bfloat16": f"gemm_{gpu}_bf16" for gpu in ("a100", "h100", "h200", "b200")}
 GEMM_FILES |= {"h100 float32": "gemm_h100_cublas", "h100 float64": "gemm_h100_cublas"}
-GEMM_FILES["mi300x float8"] = "gemm_mi300x_fp8"
+GEMM_FILES |= {"mi300x float8": "gemm_mi300x_fp8", "mi300x bfloat16": "gemm_mi300x_bf16_batched"}
 ROOFLINE_GUESS = Roofline(3e-6, 0.9, 0.8, 10, 30, 1e-9, 1e-6)._asdict()
 CLBLAST_GUESS = {"local_load": 3, "global_load": 6, "tile_load": 10, "conflict": 100, "barrier": 20}
 CLBLAST_GUESS |= {"vector_gain": 0.5, "spill": 3, "stall": 500, "parallel_gain": 0.3}
@@ -64,7 +64,8 @@ def gemm_ratios(samples, key):
     rows = rows_of(samples / "devices" / f"{GEMM_FILES[key]}.csv")
     rows = [row for row in rows if dtype in (row["dtype"], "float8")]
     m, n, k, ms = np.array([[row[c] for c in ("m", "n", "k", "ms")] for row in rows], float).T
-    return lambda c: Roofline(**c).time(catalogue_device(gpu), dtype, m, n, k) * 1e3 / ms
+    batch = np.array([row.get("batch", 1) for row in rows], float)
+    return lambda c: Roofline(**c).time(catalogue_device(gpu), dtype, m, n, k, batch) * 1e3 / ms
 
 
 def fit_gemm(ratios, rows=slice(None)):
