@@ -9,7 +9,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 CHECKED = bool(os.environ.get("HETSIM_CHECKED"))
-BUNDLED = {f"hetsim.bundled.{folder}": folder for folder in ("platforms", "scenarios")}
+BUNDLED = {f"hetsim.bundled.{folder}": folder for folder in ("platforms", "scenarios", "studies")}
 # Fused multiply-adds would make results differ from one processor to another.
 FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off"]
 

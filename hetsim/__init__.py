@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from hetsim.scenario.scenario import load_scenario as load_scenario
     from hetsim.simulation.simulation import Simulation as Simulation
     from hetsim.simulation.simulation import run as run
+    from hetsim.study.study import run_study as run_study
     from hetsim.sweep import Sweep as Sweep
 
 # Imported on first use, so that each command pays only for what it needs.
@@ -38,6 +39,7 @@ _HOMES = {
     "result": ("Result", "Step"),
     "scenario.scenario": ("Scenario", "load_scenario"),
     "simulation.simulation": ("Simulation", "run"),
+    "study.study": ("run_study",),
     "sweep": ("Sweep",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]

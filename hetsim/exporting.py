@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hetsim import files
+from hetsim.errors import InputError
 from hetsim.formats.simgrid.upgrade import upgraded
 from hetsim.formats.simgrid.writer import listed_routes
 from hetsim.loading import parse_platform
@@ -13,6 +14,8 @@ from hetsim.platform.platform import Platform
 
 def export_platform(platform: Platform, path: str | os.PathLike[str]) -> None:
     """Write the platform as SimGrid 4.1 XML. Links' profiles go beside it, as PATH.profile0 on."""
+    if platform.links.changed:
+        raise InputError("`changes` and `events` cannot be exported", "Export the platform alone.")
     source, path = platform.files[0], Path(path)
     root = parse_platform(source)
     outputs: dict[Path, Iterable[str]]

@@ -16,7 +16,7 @@ from hetsim.errors import InputError, Location, quoted, suggestion
 _PACKAGE = Path(__file__).parent
 # A wheel carries these folders inside the package; a checkout has them beside it.
 _BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
-_SUFFIXES = {"platform": ".xml", "scenario": ".yaml"}
+_SUFFIXES = {"platform": ".xml", "scenario": ".yaml", "study": ".yaml"}
 
 
 @cache
@@ -27,12 +27,17 @@ def data(name: str) -> Any:
 
 def bundled(kind: str) -> dict[str, Path]:
     """The bundled files of one kind, by name."""
-    return {p.stem: p for p in sorted((_BUNDLED / f"{kind}s").glob(f"*{_SUFFIXES[kind]}"))}
+    folder = "studies" if kind == "study" else f"{kind}s"
+    return {p.stem: p for p in sorted((_BUNDLED / folder).glob(f"*{_SUFFIXES[kind]}"))}
+
+
+def expanded(name: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser can raise.
 
 
 def find(kind: str, name: str | os.PathLike[str], folder: Path = Path()) -> Path:
     """The file that `name` means: a path relative to `folder`, or else a bundled name."""
-    path = folder / os.path.expanduser(name)  # noqa: PTH111 - Path.expanduser can raise.
+    path = folder / expanded(name)
     if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on overlong names.
         return path
     known = bundled(kind) if kind in _SUFFIXES else {}

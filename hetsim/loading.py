@@ -9,7 +9,7 @@ from hetsim import files
 from hetsim.errors import InputError, quoted
 from hetsim.formats import xml
 from hetsim.platform.platform import Platform
-from hetsim.schema import Key, Locator, nowhere, under, validate
+from hetsim.schema import Key, Locator, below, nowhere, under, validate
 
 if TYPE_CHECKING:
     from hetsim.machine.catalogue import Network
@@ -51,7 +51,7 @@ def build_platform(value: Mapping[str, Any], folder: Path, locate: Locator = now
     nodes = []
     for number, group in enumerate(described.node_groups()):
         key: Key = ("groups", number) if described.groups else ()
-        node = _build_node(group, network, folder, lambda inner, key=key: locate(key + inner))  # type: ignore[misc]
+        node = _build_node(group, network, folder, below(locate, *key))
         nodes.append((node, group.nodes or 1))
     with under(locate, ()):
         if described.groups or described.nodes:

@@ -48,6 +48,15 @@ def step_of(
     return Step(id, KINDS[row.kind], src, dst, size, float(start), float(end), detail, training)
 
 
+class JobReport(NamedTuple):
+    duration: float
+    alone: float
+    """Its duration with nothing else on the platform."""
+    slowdown: float
+    contended: dict[str, float]
+    """If it is slower: the busiest links that others use too, with its share of their bytes."""
+
+
 class Result:
     """Steps in the scenario's order. `result["id"]` is one of them; times are in seconds."""
 
@@ -68,6 +77,7 @@ class Result:
         self.hosts, self.assumptions = platform.hosts, assumptions
         self.columns, self.start, self.end = columns, start, end
         self.details, self.ranks, self.training = details, ranks, training
+        self.jobs: dict[str, JobReport] = {}
         self.makespan = float(end.max(initial=0.0))
 
     def __repr__(self) -> str:

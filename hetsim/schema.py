@@ -18,6 +18,11 @@ def nowhere(key: Key) -> None:
     """The locator of values that came from no file."""
 
 
+def below(locate: Locator, *key: str | int) -> Locator:
+    """The locator of what is inside the value at a key."""
+    return lambda inner: locate(key + inner)
+
+
 @contextmanager
 def under(locate: Locator, key: Key) -> Iterator[None]:
     """Put errors at a key. Finding its line takes time, so that waits until there is one."""

@@ -20,7 +20,7 @@ def test_page(page, write, cli):
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
         named = re.match(r"(?:#|<!--) (\S+\.\w+)(?: -->)?\n", block)
         path = write(named[1], block[named.end() :]) if named else write("example.yaml", block)
-        if language == "yaml":
+        if language == "yaml" and not block.partition("\n")[2].startswith("scenario:"):
             assert hetsim.run(path).makespan > 0
         elif language == "python":
             exec(block, names)

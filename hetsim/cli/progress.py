@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from hetsim.units import format_time
-
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
@@ -15,14 +13,14 @@ _DELAY = 0.5
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int, float], None] | None]:
+def progress_bar() -> Iterator[Callable[[int, int, str], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
     due = time.monotonic() + _DELAY
     bars: list[tuple[Progress, TaskID]] = []
 
-    def update(done: int, total: int, now: float) -> None:
+    def update(done: int, total: int, label: str) -> None:
         if time.monotonic() < due:
             return
         if not bars:
@@ -32,9 +30,7 @@ def progress_bar() -> Iterator[Callable[[int, int, float], None] | None]:
             bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
             bars.append((bar, bar.add_task("Simulating")))
         bar, task = bars[0]
-        bar.update(
-            task, completed=done, total=total, description=f"Simulated {format_time(now):>9}"
-        )
+        bar.update(task, completed=done, total=total, description=label)
 
     with ExitStack() as stack:
         yield update

@@ -91,7 +91,7 @@ def _pack_island(comm: Communicator, ranks: Ints, closed: bool) -> _Packed:
     relayed = inside.reduce(np.add, 1 * links.of_kind("nvlink")[inside.values], 0) > 1
     for usable in (fast & ~relayed, fast, inside.lengths > 0):
         allowed = (usable & (src != dst)).reshape(count, count)
-        if rings := pack(inside, allowed, closing, links.bandwidth):
+        if rings := pack(inside, allowed, closing, links.nominal):
             used = np.array([nics[ring.lane, ring.order[-1], ring.order[0]] for ring in rings])
             by_rail = np.argsort(used[:, 1], kind="stable")
             return _Packed([rings[i] for i in by_rail], used[by_rail])

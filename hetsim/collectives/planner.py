@@ -24,6 +24,7 @@ from hetsim.collectives.tuning import Tuner
 from hetsim.errors import InputError, unknown
 from hetsim.platform.platform import Platform
 
+_MOST_SHARED = 256
 ALGORITHMS: dict[str, type[Algorithm]] = {
     kind.name: kind
     for kind in (Ring, Tree, Nvls, NvlsTree, Direct, Hierarchical, HalvingDoubling, Dissemination)
@@ -97,10 +98,17 @@ class Planner:
             )
         return list(dict.fromkeys(notes))
 
+    def _team(self, ranks: tuple[int, ...]) -> Team:
+        shared = self.platform.teams
+        team = shared.get(ranks) or Team(Communicator(self.platform, indices(ranks)))
+        if len(shared) < _MOST_SHARED:
+            shared[ranks] = team
+        return team
+
     def chooser(self, call: Call) -> "Chooser":
         if call not in self._choosers:
             if call.ranks not in self._teams:
-                self._teams[call.ranks] = Team(Communicator(self.platform, indices(call.ranks)))
+                self._teams[call.ranks] = self._team(call.ranks)
             team, constants = self._teams[call.ranks], None
             if team.comm.placement:
                 setting = Setting.of(team.comm)

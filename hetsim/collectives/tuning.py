@@ -161,7 +161,7 @@ class Tuner:
             return
         caps: dict[str, Any] = self.caps
         heads = min(self.team.comm.leaders.shape[1], _MOST_NVLS_CHANNELS)
-        link = self.team.comm.platform.links.bandwidth[self.placement.switch_links[0]].min() / 1e9
+        link = self.team.comm.platform.links.nominal[self.placement.switch_links[0]].min() / 1e9
         ladder = np.array(caps["nvls_ladder"])
         rate = (
             2

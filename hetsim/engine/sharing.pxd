@@ -16,17 +16,22 @@ cdef class Sharing:
     cdef Heap marked
     cdef int64_t sweeps, work
     cdef double water
-    cdef Py_ssize_t pool_size, footprints, changes
-    cdef int[::1] first_use, count, holder, changed
+    cdef Py_ssize_t pool_size, uses, changes
+    cdef readonly Py_ssize_t footprints
+    cdef readonly int[::1] first_use, end_use, resource
+    cdef int[::1] count, holder, changed
     cdef double[::1] weight, bound, limit, level
-    cdef int8_t[::1] is_changed
-    cdef int[::1] resource, seat
-    cdef double[::1] coefficient
+    cdef int8_t[::1] is_changed, stalled
+    cdef int[::1] seat
+    cdef readonly double[::1] coefficient
 
     cpdef define(self, const int64_t[::1] offsets, const int[::1] resources, const double[::1] coefficients)
+    cpdef redefine(self, Py_ssize_t footprint, const int[::1] resources, const double[::1] coefficients)
+    cdef Py_ssize_t _add_uses(self, const int[::1] resources, const double[::1] coefficients) except -1
     cpdef set_terms(self, Py_ssize_t footprint, double weight, double bound)
     @cython.locals(footprint=Py_ssize_t)
     cpdef set_capacity(self, Py_ssize_t resource, double capacity)
+    cpdef set_stalled(self, Py_ssize_t footprint, bint stalled)
     cdef int adjust(self, Py_ssize_t footprint, int change) except -1
     cdef inline int _enter(self, Py_ssize_t footprint) except -1
     cdef inline void _unseat(self, Py_ssize_t resource, Py_ssize_t seat) noexcept

@@ -54,9 +54,11 @@ class Sharing:
         self.member_demand = np.zeros(0)  # Load per unit of level.
 
         self.footprints = 0
-        self.first_use = np.zeros(1, np.int32)
+        self.first_use = np.zeros(0, np.int32)
+        self.end_use = np.zeros(0, np.int32)
         self.weight = np.zeros(0)
         self.bound = np.zeros(0)
+        self.stalled = np.zeros(0, np.int8)
         self.limit = np.zeros(0)
         self.level = np.zeros(0)
         self.count = np.zeros(0, np.int32)
@@ -66,14 +68,17 @@ class Sharing:
         self.changes = 0
 
         # A use is one resource of one footprint.
+        self.uses = 0
         self.resource = np.zeros(0, np.int32)
         self.coefficient = np.zeros(0)
         self.seat = np.zeros(0, np.int32)  # Its place in the resource's block.
 
     def reserve(self, footprints: int) -> None:
-        self.first_use = grown(self.first_use, footprints + 1)
+        self.first_use = grown(self.first_use, footprints)
+        self.end_use = grown(self.end_use, footprints)
         self.weight = grown(self.weight, footprints)
         self.bound = grown(self.bound, footprints)
+        self.stalled = grown(self.stalled, footprints)
         self.limit = grown(self.limit, footprints)
         self.level = grown(self.level, footprints)
         self.count = grown(self.count, footprints)
@@ -83,18 +88,32 @@ class Sharing:
 
     def define(self, offsets: Ints, resources: Ints, coefficients: Floats) -> None:
         """Append footprints, for which there must be room."""
-        first = self.first_use[self.footprints]
-        uses = first + len(resources)
-        if uses > len(self.resource):
-            self.resource = grown(self.resource, uses + first)
-            self.coefficient = grown(self.coefficient, uses + first)
-            self.seat = grown(self.seat, uses + first)
+        first = self._add_uses(resources, coefficients)
+        for i in range(len(offsets) - 1):
+            self.first_use[self.footprints] = first + offsets[i]
+            self.end_use[self.footprints] = first + offsets[i + 1]
+            self.footprints += 1
+
+    def redefine(self, footprint: int, resources: Ints, coefficients: Floats) -> None:
+        count = self.count[footprint]
+        if count:
+            self.adjust(footprint, -count)
+        self.first_use[footprint] = self._add_uses(resources, coefficients)
+        self.end_use[footprint] = self.uses
+        if count:
+            self.adjust(footprint, count)
+
+    def _add_uses(self, resources: Ints, coefficients: Floats) -> int:
+        first = self.uses
+        self.uses += len(resources)
+        if self.uses > len(self.resource):
+            self.resource = grown(self.resource, self.uses + first)
+            self.coefficient = grown(self.coefficient, self.uses + first)
+            self.seat = grown(self.seat, self.uses + first)
         for i in range(len(resources)):
             self.resource[first + i] = resources[i]
             self.coefficient[first + i] = coefficients[i]
-        for i in range(1, len(offsets)):
-            self.footprints += 1
-            self.first_use[self.footprints] = first + offsets[i]
+        return first
 
     def set_terms(self, footprint: int, weight: float, bound: float) -> None:
         count = self.count[footprint]
@@ -104,6 +123,10 @@ class Sharing:
         self.bound[footprint] = bound
         if count:
             self.adjust(footprint, count)
+
+    def set_stalled(self, footprint: int, stalled: bool) -> None:
+        self.stalled[footprint] = stalled
+        self.set_terms(footprint, self.weight[footprint], self.bound[footprint])
 
     def set_capacity(self, resource: int, capacity: float) -> None:
         self.capacity[resource] = capacity
@@ -122,7 +145,7 @@ class Sharing:
         if change < 0 and self.holder[footprint] != NOBODY:
             self.held_demand[self.holder[footprint]] = 0.0
         rate = change * weight * self.level[footprint]
-        for use in range(self.first_use[footprint], self.first_use[footprint + 1]):
+        for use in range(self.first_use[footprint], self.end_use[footprint]):
             resource = self.resource[use]
             seat = self.block[resource] + self.seat[use]
             self.member_demand[seat] = count * weight * self.coefficient[use]
@@ -133,16 +156,16 @@ class Sharing:
                 self._mark_fuller(resource)
             else:
                 self._mark_emptier(resource)
-        self.work += 1 + self.first_use[footprint + 1] - self.first_use[footprint]
+        self.work += 1 + self.end_use[footprint] - self.first_use[footprint]
         self._note_change(footprint)
         return 0
 
     def _enter(self, footprint: int) -> int:
         """Seat a footprint at its resources, at the highest level that they all allow."""
-        fastest = self.bound[footprint]
+        fastest = 0.0 if self.stalled[footprint] else self.bound[footprint]
         level = INF
         holder = NOBODY
-        for use in range(self.first_use[footprint], self.first_use[footprint + 1]):
+        for use in range(self.first_use[footprint], self.end_use[footprint]):
             resource = self.resource[use]
             if self.members[resource] == self.block_size[resource]:
                 self._widen_block(resource)
@@ -313,7 +336,7 @@ class Sharing:
             return
         self.level[footprint] = level
         rate = rise * self.weight[footprint] * self.count[footprint]
-        for use in range(self.first_use[footprint], self.first_use[footprint + 1]):
+        for use in range(self.first_use[footprint], self.end_use[footprint]):
             resource = self.resource[use]
             if resource != mover:
                 self.load[resource] += rate * self.coefficient[use]
@@ -321,5 +344,5 @@ class Sharing:
                     self._mark_fuller(resource)
                 else:
                     self._mark_emptier(resource)
-        self.work += self.first_use[footprint + 1] - self.first_use[footprint]
+        self.work += self.end_use[footprint] - self.first_use[footprint]
         self._note_change(footprint)

@@ -28,6 +28,8 @@ class Document:
     path: Path | None = None
     text: str = ""
     overridden: dict[Key, Location] = field(default_factory=dict)
+    prefix: Key = ()
+    """Where its root is in the text."""
 
     @classmethod
     def read(cls, path: Path) -> "Document":
@@ -44,9 +46,9 @@ class Document:
         for length in range(len(key), 0, -1):
             if key[:length] in self.overridden:
                 return self.overridden[key[:length]]
-        if self.path is None:
+        if self.path is None or not self.text:
             return Location(".".join(map(str, key))) if key else None
-        line, depth = 1, 0
+        line, depth, key = 1, 0, self.prefix + key
         for place, at_line in _places(self.text):
             if len(place) > depth and place == key[: len(place)]:
                 line, depth = at_line, len(place)

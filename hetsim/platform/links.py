@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -47,6 +48,7 @@ class Links:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self._count = 0
+        self._unchanged: Links | None = None
         self._of_kind: dict[tuple[str, ...], Flags] = {}
 
     def add(self, link: Link) -> int:
@@ -66,6 +68,24 @@ class Links:
             self.blocks.append(Block(first, pattern, repeats, rename))
         return first
 
+    def with_rates(self, bandwidth: Floats, latency: Floats) -> "Links":
+        links = copy(self)
+        links.bandwidth, links.latency, links._unchanged = (
+            bandwidth,
+            latency,
+            self._unchanged or self,
+        )
+        return links
+
+    @property
+    def changed(self) -> bool:
+        return self._unchanged is not None
+
+    @property
+    def nominal(self) -> Floats:
+        """Bandwidths before any change: what a library sees in the topology, and plans with."""
+        return (self._unchanged or self).bandwidth
+
     def __len__(self) -> int:
         return self._count
 
@@ -73,6 +93,10 @@ class Links:
         block = self.blocks[bisect_right(self.blocks, index, key=lambda block: block.first) - 1]
         repeat, position = divmod(index - block.first, len(block.pattern))
         link = block.pattern[position]
+        if self.changed:
+            link = replace(
+                link, bandwidth=self.bandwidth.item(index), latency=self.latency.item(index)
+            )
         if block.rename is None:
             return link
         return replace(link, name=block.rename(repeat, link.name))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -121,6 +121,10 @@ class Platform:
     profiles: Mapping[tuple[Property, int], Profile] = field(default_factory=dict)
     assumptions: Assumptions = field(default_factory=dict)
     files: Sequence[Path] = ()
+    spares: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """For each link whose traffic is rerouted when it fails, where that goes."""
+    teams: dict[tuple[int, ...], Any] = field(default_factory=dict, init=False)
+    """The collectives' channels by ranks, which its simulations share."""
 
     def __repr__(self) -> str:
         return f"<Platform {self.name}: {len(self.hosts)} hosts, {len(self.links)} links>"

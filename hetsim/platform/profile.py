@@ -7,6 +7,8 @@ from typing import Literal
 
 Property = Literal["bandwidth", "latency", "link state", "speed", "host state"]
 OF_HOSTS = ("speed", "host state")
+STALLED, REROUTED = -math.inf, math.inf
+"""States in which work waits, or takes spare links. In the state 0 it fails; in others it runs."""
 
 
 @dataclass(frozen=True)

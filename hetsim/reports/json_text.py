@@ -15,13 +15,15 @@ _BATCH = 1 << 14
 
 
 def json_pieces(result: "Result") -> Iterator[str]:
-    head = {
+    head: dict[str, object] = {
         "makespan": result.makespan,
         "scenario": result.name,
         "platform": result.platform,
         "model": result.model,
         "assumptions": result.assumptions,
     }
+    if result.jobs:
+        head["jobs"] = {id: job._asdict() for id, job in result.jobs.items()}
     yield json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "steps": ['
     columns, ids = result.columns, iter(result.columns.ids)
     hosts = [*map(quote, result.hosts), "null"]

@@ -7,11 +7,11 @@ import numpy as np
 
 from hetsim.reports.devices import training_lines
 from hetsim.reports.text import bullets, printable, table
-from hetsim.scenario.steps import FLOWS
+from hetsim.scenario.steps import FLOWS, JOB
 from hetsim.units import counted, format_bandwidth, format_size, format_time
 
 if TYPE_CHECKING:
-    from hetsim.result import Result, Step
+    from hetsim.result import JobReport, Result, Step
 
 MOST_ROWS = 60
 _SHOWN = 10
@@ -32,8 +32,11 @@ def summary(result: "Result") -> str:
         ["step", "kind", "where", "size", "start", "end", "duration", "rate"], rows, "<<<>>>>>"
     )
     lines.append("")
-    if len(result) > MOST_ROWS and (result.columns.kind != FLOWS).any():
-        durations = np.sort((result.end - result.start)[result.columns.kind != FLOWS])
+    if (
+        len(result) > MOST_ROWS
+        and (own := (result.columns.kind != FLOWS) & (result.columns.kind != JOB)).any()
+    ):
+        durations = np.sort((result.end - result.start)[own])
         least, median, tail, most = (
             format_time(durations[round(share * (len(durations) - 1))])
             for share in (0, 0.5, 0.99, 1)
@@ -49,10 +52,18 @@ def summary(result: "Result") -> str:
         lines += ["CLBlast launches:", *bullets(launches), ""]
     for position, report in islice(result.training.items(), _SHOWN):
         lines += training_lines(result.columns.ids[position], report)
+    if result.jobs:
+        header = ["job", "duration", "alone", "slowdown", "its share of contended links"]
+        lines += [*table(header, [_job_row(*job) for job in result.jobs.items()], "<>>><"), ""]
     if result.assumptions:
         lines += ["Assumed:", *bullets(result.assumptions), ""]
     lines.append(f"Makespan: {format_time(result.makespan)} ({counted(len(result), 'step')})")
     return "\n".join(lines)
+
+
+def _job_row(id: str, job: "JobReport") -> list[str]:
+    shares = ", ".join(f"{link} {share:.0%}" for link, share in job.contended.items())
+    return [id, format_time(job.duration), format_time(job.alone), f"{job.slowdown:.3f}×", shares]
 
 
 def _row(step: "Step") -> list[str]:

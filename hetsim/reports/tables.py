@@ -10,13 +10,13 @@ import pyarrow.csv
 
 from hetsim import files
 from hetsim.arrays import NONE, Ints
+from hetsim.reports.text import FORMULA
 from hetsim.scenario.steps import KINDS, SIZELESS
 
 if TYPE_CHECKING:
     from hetsim.result import Result
 
 _BATCH = 1 << 15
-_FORMULA = r"^([=@\t\r]|[-+].*[^0-9.])"
 
 
 def arrow_table(result: "Result") -> pa.Table:
@@ -52,7 +52,7 @@ def as_text(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, bool]:
 
         first = pc.unique(pc.binary_slice(cells.cast(pa.binary()), 0, 1)).to_pylist()
         if any(byte and byte in b"=@\t\r-+" for byte in first):
-            cells = pc.replace_substring_regex(cells, _FORMULA, r"'\1")
+            cells = pc.replace_substring_regex(cells, FORMULA, r"'\1")
     return cells, any(mark in content for mark in b',"\r\n;\t')
 
 

@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 WIDTH = 100
+FORMULA = r"^([=@\t\r]|[-+].*[^0-9.])"
+"""The start of a cell that a spreadsheet would run."""
 
 
 def printable(text: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from hetsim.arrays import NONE, Floats, Ints
 from hetsim.reports.pictures import BLUE, GREEN, ORANGE, figure
 from hetsim.reports.text import printable
-from hetsim.scenario.steps import COMPUTE, FLOWS, TRAINING, TRANSFER
+from hetsim.scenario.steps import COMPUTE, FLOWS, JOB, TRAINING, TRANSFER
 from hetsim.units import TIME_STEPS, counted, format_time
 
 if TYPE_CHECKING:
@@ -19,7 +19,13 @@ if TYPE_CHECKING:
 _MOST_BARS = 60
 _MOST_LANES = 256
 _BINS = 900
-_COLOURS = {"transfer": BLUE, "computation": ORANGE, "collective": GREEN, "training": "#7a5195"}
+_COLOURS = {
+    "transfer": BLUE,
+    "computation": ORANGE,
+    "collective": GREEN,
+    "training": "#7a5195",
+    "job": "#999999",
+}
 
 
 def draw(result: "Result", path: str | os.PathLike[str]) -> None:
@@ -43,7 +49,9 @@ def draw(result: "Result", path: str | os.PathLike[str]) -> None:
 def _family(kind: Ints) -> Ints:
     """The position in `_COLOURS` of each kind of step."""
     return np.select(
-        [(kind == TRANSFER) | (kind == FLOWS), kind == COMPUTE, kind == TRAINING], [0, 1, 3], 2
+        [(kind == TRANSFER) | (kind == FLOWS), kind == COMPUTE, kind == TRAINING, kind == JOB],
+        [0, 1, 3, 4],
+        2,
     )
 
 
@@ -71,7 +79,7 @@ def _bars(axes: "Axes", result: "Result", span: float, unit: float) -> None:
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
     if labels:
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0)
 
 
 def _mean_running(lane: Ints, lanes: int, start: Floats, end: Floats, span: float) -> Floats:
@@ -86,7 +94,7 @@ def _mean_running(lane: Ints, lanes: int, start: Floats, end: Floats, span: floa
 
 
 def _in_flight(axes: "Axes", result: "Result", span: float, unit: float) -> None:
-    own = result.columns.kind != FLOWS
+    own = ~np.isin(result.columns.kind, (FLOWS, JOB))
     family = _family(result.columns.kind[own])
     running = _mean_running(family, len(_COLOURS), result.start[own], result.end[own], span)
     present = np.unique(family)
@@ -95,7 +103,7 @@ def _in_flight(axes: "Axes", result: "Result", span: float, unit: float) -> None
     axes.stackplot(times, running[present], labels=names, colors=colours, step="mid", linewidth=0)
     axes.set_ylabel("steps running")
     axes.grid(axis="y")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0)
 
 
 def _lanes(axes: "Axes", result: "Result", span: float, unit: float) -> None:

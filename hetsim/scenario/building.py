@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,25 +19,23 @@ from hetsim.scenario.dependencies import UnknownStepError, check_acyclic, resolv
 from hetsim.scenario.names import Names
 from hetsim.scenario.resolving import Resolver
 from hetsim.scenario.spec import StepSpec
-from hetsim.scenario.steps import FLOWS, TRAINING, TRANSFER, Columns, Row, Steps
+from hetsim.scenario.steps import FLOWS, JOB, TRAINING, TRANSFER, Columns, Row, Steps
 from hetsim.scenario.unrolling import unroll
 from hetsim.schema import Key
 
 if TYPE_CHECKING:
+    from hetsim.scenario.jobs import Job
     from hetsim.training.iteration import Iteration
 
 
 class StepsBuilder:
     """Runs of YAML steps, and flow tables, each become one part of the columns."""
 
-    def __init__(
-        self, platform: Platform, document: Document, devices: Mapping[str, object]
-    ) -> None:
+    def __init__(self, platform: Platform, document: Document, resolver: Resolver) -> None:
         self.platform, self.document = platform, document
-        self.resolver = Resolver(platform, document.folder)
-        for hosts, device in devices.items():
-            self._bind(hosts, device)
-        self.files = self.resolver.files
+        self.resolver, self.files = resolver, resolver.files
+        self.prefix = ""
+        self.weights: dict[range, float] = {}
         self.notes = self.resolver.notes
         self.count = 0
         self.parts: list[Columns] = []
@@ -56,21 +54,18 @@ class StepsBuilder:
         self.rows: list[Row] = []
         self.run_waiting: list[int] = []
         self.run_awaited: list[str] = []
-        self.positions = positions = list[int]()
+        self.positions = positions = list[Key]()
         locate = self.document.locate
-        self.origins.append((self.count, lambda row, key: locate(("steps", positions[row], *key))))
+        self.origins.append((self.count, lambda row, key: locate(positions[row] + key)))
 
     def _end_run(self) -> None:
         self.parts.append(Columns.of(self.ids, self.rows))
         self.waiting.append(indices(self.run_waiting))
         self.awaited += Names([self.run_awaited])
 
-    def _bind(self, name: str, device: object) -> None:
-        self.resolver.bind(name, device, lambda key: self.document.locate(("devices", name, *key)))
-
-    def add(self, position: int, step: StepSpec) -> None:
+    def add(self, position: Key, step: StepSpec) -> None:
         def locate(key: Key) -> Location | None:
-            return self.document.locate(("steps", position, *key))
+            return self.document.locate(position + key)
 
         if step.transfer:
             row, kind = self.resolver.transfer(step.transfer, step.at, locate), "transfer"
@@ -95,16 +90,35 @@ class StepsBuilder:
                 return
             self.tables[self.count] = rows
             row, kind = Row(FLOWS, at=step.at), "flows"
-        self.ids.append(step.id or f"{kind}#{position + 1}")
+        id = self.prefix + (step.id or f"{kind}#{int(position[-1]) + 1}")
+        if step.stream:
+            self._enqueue(id, row, self.prefix + step.stream)
+        self._append(id, row, position, [self.prefix + earlier for earlier in step.after])
+
+    def _append(self, id: str, row: Row, position: Key, after: list[str]) -> None:
+        self.ids.append(id)
         self.rows.append(row)
         self.positions.append(position)
-        self.run_waiting += [self.count] * len(step.after)
-        self.run_awaited += step.after
-        if step.stream:
-            self._enqueue(row, step.stream)
+        self.run_waiting += [self.count] * len(after)
+        self.run_awaited += after
         self.count += 1
 
-    def _enqueue(self, row: Row, stream: str) -> None:
+    def add_job(self, number: int, job: "Job", ranks: list[int]) -> None:
+        """Each round's steps, and then a step that stands for them and follows the last round."""
+        outer, first, rounds = self.resolver, self.count, job.rounds()
+        self.resolver = outer.within(ranks)
+        steps = [step.model_copy(update={"at": job.at + step.at}) for step in job.steps]
+        for turn, id in enumerate(rounds):
+            self.prefix, begin = f"{id}/", self.count
+            for position, step in enumerate(steps):
+                self.add(("jobs", number, "steps", position), step)
+            self.tables[self.count] = range(begin, self.count)
+            self._append(id, Row(JOB, at=job.at), ("jobs", number), rounds[max(turn - 1, 0) : turn])
+        if job.weight != 1:
+            self.weights[range(first, self.count)] = job.weight
+        self.resolver, self.prefix = outer, ""
+
+    def _enqueue(self, id: str, row: Row, stream: str) -> None:
         """A step follows the last one on its stream, on each device that it runs on."""
         hosts: Iterable[int] = [row.src]
         if self.count in self.calls:
@@ -119,7 +133,7 @@ class StepsBuilder:
         for earlier in dict.fromkeys(last[host] for host in hosts if host in last):
             self.run_waiting.append(self.count)
             self.run_awaited.append(earlier)
-        last.update(dict.fromkeys(hosts, self.ids[-1]))
+        last.update(dict.fromkeys(hosts, id))
 
     @cached_property
     def _gpus(self) -> set[int]:
@@ -134,7 +148,7 @@ class StepsBuilder:
         if unread := [quoted(name) for name in table.names if name and name not in COLUMNS]:
             self.notes.append(f"These columns of {path.name} are not read: {listing(unread)}.")
         try:
-            ids = Names([table.ids()])
+            ids = self._prefixed(Names([table.ids()]))
             src, dst = (self._hosts(*table.hosts(end)) for end in ("src", "dst"))
             kind = np.full(len(table), TRANSFER, np.int8)
             at = np.maximum(table.times(), step.at)
@@ -143,13 +157,16 @@ class StepsBuilder:
             raise error.at(table.locate(error.item)) from None
         waiting, awaited = table.predecessors()
         self.waiting.append(indices(waiting + self.count))
-        self.awaited += Names([awaited])
+        self.awaited += self._prefixed(Names([awaited]))
         rows = range(self.count, self.count + len(table))
         locate_row = table.release()
         self.origins.append((self.count, lambda row, key: locate_row(row)))
         self.count = rows.stop
         self._new_run()
         return rows
+
+    def _prefixed(self, names: Names) -> Names:
+        return Names([[self.prefix + name for name in names]]) if self.prefix else names
 
     def _hosts(self, names: list[str], codes: Ints) -> Ints:
         try:
@@ -180,7 +197,16 @@ class StepsBuilder:
             if self.streams:
                 error.remedy += " A step also waits for the last one on its `stream`."
             raise error.at(locate(error.item, ("after",))) from None
-        steps = Steps(columns, before, after, self.calls, self.tables, locate, self.details)
+        steps = Steps(
+            columns,
+            before,
+            after,
+            self.calls,
+            self.tables,
+            locate,
+            self.details,
+            weights=self.weights,
+        )
         return unroll(steps, self.iterations) if self.iterations else steps
 
     def _span_tables(self, before: Ints, after: Ints) -> tuple[Ints, Ints]:

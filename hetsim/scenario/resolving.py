@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Container
+from copy import copy
 from fnmatch import translate
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,7 @@ from hetsim.errors import InputError, ItemError, quoted, suggestion
 from hetsim.platform.platform import Platform
 from hetsim.scenario.spec import Collective, Compute, Transfer
 from hetsim.scenario.steps import COMPUTE, KINDS, TRANSFER, Row
-from hetsim.schema import Key, Locator, under, validate
+from hetsim.schema import Key, Locator, below, nowhere, under, validate
 
 if TYPE_CHECKING:
     from hetsim.scenario.binding import Devices
@@ -34,8 +35,17 @@ class Resolver:
         self.notes: list[str] = []
         self._calls: dict[tuple[object, ...], Call] = {}
         self._bound: Container[int] = ()
+        self._scope: list[str] = []
+
+    def within(self, ranks: list[int]) -> "Resolver":
+        """For a job: these are the default ranks, and what numbers and patterns pick from."""
+        scoped = copy(self)
+        scoped._scope, scoped._calls = [self.platform.hosts[rank] for rank in ranks], {}
+        return scoped
 
     def _host(self, name: str, key: Key, locate: Locator) -> int:
+        if self._scope and name.isdecimal() and len(name) < 10 and int(name) < len(self._scope):
+            return self.platform.host_index(self._scope[int(name)])
         try:
             return self.platform.host_index(name)
         except InputError as error:
@@ -69,7 +79,7 @@ class Resolver:
         if step.gemm is not None:
             from hetsim.scenario.binding import GemmSpec
 
-            gemm = validate(GemmSpec, step.gemm, lambda key: locate(("compute", "gemm", *key)))
+            gemm = validate(GemmSpec, step.gemm, below(locate, "compute", "gemm"))
             with under(locate, ("compute", "gemm")):
                 seconds, detail = self.devices.gemm(host, gemm, step.memory)
         elif step.flops and host in self._bound:
@@ -90,8 +100,8 @@ class Resolver:
         from hetsim.training.spec import Training
         from hetsim.training.work import precision
 
-        spec = validate(Training, step, lambda key: locate(("training", *key)))
-        ranks = self._ranks(spec.ranks, lambda key: locate(("training", *key[1:])))
+        spec = validate(Training, step, below(locate, "training"))
+        ranks = self.ranks(spec.ranks, below(locate, "training"))
         with under(locate, ("training",)):
             layout = Layout(spec, len(ranks))
             hosts = ranks[: layout.gpus]
@@ -118,7 +128,7 @@ class Resolver:
         return Row(KINDS.index(step.op), root, NONE, size, at), call
 
     def _call(self, step: Collective, size: float, locate: Locator) -> Call:
-        ranks = self._ranks(step.ranks, locate)
+        ranks = self.ranks(step.ranks, below(locate, "collective"))
         first = 0
         if step.root is not None:
             with under(locate, ("collective", "root")):
@@ -147,10 +157,10 @@ class Resolver:
         rotated = (*ranks[first:], *ranks[:first])
         return Call(step.op, rotated, algorithm, step.protocol, step.expand, shares)
 
-    def _ranks(self, names: tuple[str, ...] | None, locate: Locator) -> list[int]:
+    def ranks(self, names: tuple[str, ...] | None, locate: Locator) -> list[int]:
         platform = self.platform
         if names is None:
-            return list(map(platform.host_index, platform.gpus or platform.hosts))
+            return list(map(platform.host_index, self._scope or platform.gpus or platform.hosts))
         ranks: dict[int, None] = {}
         for position, name in enumerate(names):
             try:
@@ -160,12 +170,14 @@ class Resolver:
                         raise InputError(cause, "List each host once.")
                     ranks[rank] = None
             except InputError as error:
-                raise error.at(locate(("collective", "ranks", position))) from None
+                raise error.at(locate(("ranks", position))) from None
         return list(ranks)
 
     def _matching(self, name: str) -> list[int]:
         """A host, a rank number, or all that match a pattern: only the GPUs, if any do."""
         platform = self.platform
+        if self._scope and name.isdecimal():
+            return [self._host(name, (), nowhere)]
         try:
             return [platform.host_index(name)]
         except ItemError:
@@ -175,7 +187,7 @@ class Resolver:
             if not set(name) & set("*?["):
                 raise
         pattern = re.compile(translate(name))
-        for hosts in (platform.gpus, platform.hosts):
+        for hosts in (self._scope, platform.gpus, platform.hosts):
             if found := [platform.host_index(host) for host in hosts if pattern.match(host)]:
                 return found
         raise InputError(f"no host matches {quoted(name)}", suggestion(name, platform.hosts))

@@ -1,7 +1,7 @@
 """Loading a scenario."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,12 +15,13 @@ from hetsim.scenario.building import StepsBuilder
 from hetsim.scenario.resolving import Resolver
 from hetsim.scenario.spec import ScenarioSpec
 from hetsim.scenario.steps import Steps
-from hetsim.schema import under, validate
+from hetsim.schema import Locator, below, under, validate
 
 if TYPE_CHECKING:
     from hetsim.collectives.calibration import Calibration
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
+PlatformBuilder = Callable[[Mapping[str, Any], Path, Locator], Platform]
 
 
 class Scenario(NamedTuple):
@@ -31,6 +32,8 @@ class Scenario(NamedTuple):
     calibration: "Calibration | None" = None
     resolver: Resolver | None = None
     """It knows the devices that hosts are bound to."""
+    jobs: Mapping[str, tuple[list[str], Steps]] = {}
+    """The ids of each job's rounds, and its steps with no others beside them."""
 
 
 @files.in_bulk()
@@ -39,12 +42,24 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
 
     `overrides` maps dotted paths to values, as `--set` does.
     """
-    document = _document(source, overrides or {})
+    return scenario_of(read_scenario(source, overrides or {}))
+
+
+def scenario_of(document: Document, build: PlatformBuilder = build_platform) -> Scenario:
     spec = validate(ScenarioSpec, document.root, document.locate)
-    platform = _platform(document)
-    builder = StepsBuilder(platform, document, spec.devices)
+    platform = _platform(document, build)
+    resolver = _bound(platform, spec, document)
+    builder, jobs = StepsBuilder(platform, document, resolver), {}
     for position, step in enumerate(spec.steps):
-        builder.add(position, step)
+        builder.add(("steps", position), step)
+    if spec.jobs:
+        from hetsim.scenario.jobs import placed_jobs
+
+        for number, (job, ranks) in enumerate(placed_jobs(spec.jobs, resolver, document.locate)):
+            alone = StepsBuilder(platform, document, resolver)
+            for one in (builder, alone):
+                one.add_job(number, job, ranks)
+            jobs[job.id] = job.rounds(), alone.steps()
     name = document.path.name if document.path else "scenario"
     own = [document.path] if document.path else []
     calibration = None
@@ -55,7 +70,7 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
             calibration = load_calibration(spec.calibration, document.folder)
         own += filter(None, [calibration.path])
     inputs = (*own, *platform.files, *builder.files)
-    return Scenario(name, platform, builder.steps(), inputs, calibration, builder.resolver)
+    return Scenario(name, platform, builder.steps(), inputs, calibration, resolver, jobs)
 
 
 def names_a_scenario(name: str | os.PathLike[str]) -> bool:
@@ -74,19 +89,33 @@ def platform_of(name: str, overrides: Mapping[str, Any]) -> Platform:
 
 def hardware_of(name: str, overrides: Mapping[str, Any]) -> Resolver:
     """As `platform_of`, with the devices that a scenario binds."""
-    overrides = {f"platform.{key.removeprefix('platform.')}": v for key, v in overrides.items()}
+    overrides = {
+        key if key.startswith(("platform.", "changes")) else f"platform.{key}": v
+        for key, v in overrides.items()
+    }
     if not names_a_scenario(name):
-        document = _document({"platform": name}, overrides)
-        return Resolver(build_platform(_described(document.root["platform"]), Path()))
-    document = _document(name, overrides)
+        document = read_scenario({"platform": name}, overrides)
+        return Resolver(
+            _platform(document, lambda value, folder, locate: build_platform(value, folder))
+        )
+    document = read_scenario(name, overrides)
     platform = _platform(document)
     platform = replace(platform, files=[*platform.files, *filter(None, [document.path])])
     spec = validate(ScenarioSpec, {**document.root, "steps": []}, document.locate)
-    return StepsBuilder(platform, document, spec.devices).resolver
+    return _bound(platform, spec, document)
 
 
-def _document(source: ScenarioSource, overrides: Mapping[str, Any]) -> Document:
-    if isinstance(source, Mapping):
+def _bound(platform: Platform, spec: ScenarioSpec, document: Document) -> Resolver:
+    resolver = Resolver(platform, document.folder)
+    for hosts, device in spec.devices.items():
+        resolver.bind(hosts, device, below(document.locate, "devices", hosts))
+    return resolver
+
+
+def read_scenario(source: ScenarioSource | Document, overrides: Mapping[str, Any]) -> Document:
+    if isinstance(source, Document):
+        document = replace(source, overridden=dict(source.overridden))
+    elif isinstance(source, Mapping):
         document = Document(source)
     else:
         path = files.find("scenario", source)
@@ -104,16 +133,18 @@ def _document(source: ScenarioSource, overrides: Mapping[str, Any]) -> Document:
     return document
 
 
-def _platform(document: Document) -> Platform:
+def _platform(document: Document, build: PlatformBuilder = build_platform) -> Platform:
     platform = _described(document.root.get("platform"))
-    if isinstance(platform, Platform):
-        return platform
-    if not isinstance(platform, Mapping):
+    if isinstance(platform, Mapping):
+        platform = build(platform, document.folder, lambda key: document.locate(("platform", *key)))
+    elif not isinstance(platform, Platform):
         remedy = "Set `platform` to an XML file or a bundled name."
         raise InputError("no platform is named", remedy, document.locate(("platform",)))
-    return build_platform(
-        platform, document.folder, lambda key: document.locate(("platform", *key))
-    )
+    if not (document.root.get("changes") or document.root.get("events")):
+        return platform
+    from hetsim.scenario.changes import changed
+
+    return changed(platform, document)
 
 
 def _described(platform: Any) -> Any:

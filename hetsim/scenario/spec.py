@@ -79,4 +79,12 @@ class ScenarioSpec(Model):
     platform: Any
     calibration: Name | None = None
     devices: dict[Name, Any] = Field(default_factory=dict)
+    changes: Any = None
+    events: Any = None
+    jobs: list[Any] = Field(default_factory=list)
     steps: Annotated[list[StepSpec], Field(fail_fast=True)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _jobs_need_no_steps(cls, value: Any) -> Any:
+        return {"steps": [], **value} if "jobs" in value else value

@@ -15,9 +15,9 @@ from hetsim.scenario.names import Names
 if TYPE_CHECKING:
     from hetsim.training.iteration import Iteration
 
-KINDS: tuple[str, ...] = ("transfer", "compute", "flows", "training", *get_args(Op))
-TRANSFER, COMPUTE, FLOWS, TRAINING = range(4)
-SIZELESS = COMPUTE, FLOWS, TRAINING
+KINDS: tuple[str, ...] = ("transfer", "compute", "flows", "training", "job", *get_args(Op))
+TRANSFER, COMPUTE, FLOWS, TRAINING, JOB = range(5)
+SIZELESS = COMPUTE, FLOWS, TRAINING, JOB
 
 
 class Row(NamedTuple):
@@ -80,11 +80,13 @@ class Steps:
     after: Ints = field(default_factory=_no_steps)
     calls: dict[int, Call] = field(default_factory=dict)
     tables: dict[int, range] = field(default_factory=dict)
-    """For a whole flow table or a training step, the rows of which the first starts it."""
+    """For a flow table, a training step or a job, the rows of which the first starts it."""
     locate: Callable[[int], Location | None] = lambda step: None
     details: dict[int, str] = field(default_factory=dict)
     iterations: "dict[int, Iteration]" = field(default_factory=dict)
     hidden: int = 0
     """How many rows at the end are the insides of training steps."""
+    weights: dict[range, float] = field(default_factory=dict)
+    """Rows whose traffic claims more or less of a contended link than others'."""
     repeats: Floats | None = None
     """By row, how many times in a row a collective runs."""

@@ -20,7 +20,7 @@ def unroll(steps: Steps, iterations: Mapping[int, "Iteration"]) -> Steps:
     """Each iteration gets a row that starts it, then its own rows; its step waits for them."""
     parts, befores, afters = [steps.columns], [steps.before], [steps.after]
     calls, tables, repeats = dict(steps.calls), dict(steps.tables), [np.ones(len(steps.columns))]
-    begin = len(steps.columns)
+    begin, weights = len(steps.columns), dict(steps.weights)
     for step, iteration in iterations.items():
         count, first = 1 + len(iteration), begin + 1
         kind, amount, times = np.full(count, TRAINING, np.int8), np.zeros(count), np.ones(count)
@@ -42,6 +42,9 @@ def unroll(steps: Steps, iterations: Mapping[int, "Iteration"]) -> Steps:
         befores += [first + before, awaited]
         afters += [np.where(after == NONE, step, first + after), np.full(len(awaited), begin)]
         tables[step] = range(begin, first)
+        weights |= {
+            range(begin, begin + count): w for rows, w in steps.weights.items() if step in rows
+        }
         begin += count
     starts, owners = [tables[step].start for step in iterations], list(iterations)
 
@@ -55,6 +58,7 @@ def unroll(steps: Steps, iterations: Mapping[int, "Iteration"]) -> Steps:
         after=indices(np.concatenate(afters)),
         calls=calls,
         tables=tables,
+        weights=weights,
         locate=locate,
         repeats=np.concatenate(repeats),
         details=steps.details | {step: str(one.layout) for step, one in iterations.items()},

@@ -58,7 +58,7 @@ class GraphBuilder:
     def __init__(self, footprints: Footprints, calibration: "Calibration | None") -> None:
         self.footprints, self.calibration = footprints, calibration
         self.model = footprints.platform.model
-        self._templates: dict[tuple[Plan, int], Template] = {}
+        self._templates: dict[tuple[Plan, int, float], Template] = {}
 
     @cached_property
     def planner(self) -> "Planner":
@@ -71,10 +71,13 @@ class GraphBuilder:
 
     def submit(self, steps: Steps) -> Submitted:
         columns, count = steps.columns, len(steps.columns)
-        parts = [self._plain(steps)]
+        weights = np.ones(count) if steps.weights else np.broadcast_to(1.0, count)
+        for rows, weight in steps.weights.items():
+            weights[rows.start : rows.stop] = weight
+        parts = [self._plain(steps, weights)]
         entry = np.arange(count, dtype=np.int32)
         befores, afters, owners = [steps.before], [], []
-        users, details = self._plan(steps)
+        users, details = self._plan(steps, weights)
         for template, listed in users.items():
             own, width = indices(listed), len(template.work)
             size = columns.amount[own]
@@ -116,16 +119,18 @@ class GraphBuilder:
         )
         return Submitted(steps, first_activity, entry + first_activity, details, owners)
 
-    def _plan(self, steps: Steps) -> tuple[dict[Template, list[int]], dict[int, str]]:
+    def _plan(
+        self, steps: Steps, weights: Floats
+    ) -> tuple[dict[Template, list[int]], dict[int, str]]:
         """The steps that use each template, and what each collective does, in words."""
         users: dict[Template, list[int]] = defaultdict(list)
         details = dict(steps.details)
-        known: dict[tuple[Call, float], tuple[Template, str]] = {}
+        known: dict[tuple[Call, float, float], tuple[Template, str]] = {}
         for step, call in steps.calls.items():
             if len(call.ranks) == 1:
                 details[step] = "1 rank"
                 continue
-            if (key := (call, steps.columns.amount.item(step))) not in known:
+            if (key := (call, steps.columns.amount.item(step), weights.item(step))) not in known:
                 try:
                     known[key] = self._template(*key)
                 except InputError as error:
@@ -138,20 +143,24 @@ class GraphBuilder:
             details[step] = known[key][1]
         return users, details
 
-    def _template(self, call: Call, size: float) -> tuple[Template, str]:
+    def _template(self, call: Call, size: float, weight: float) -> tuple[Template, str]:
         plan = self.planner.chooser(call).plan(size)
-        if (key := (plan, slices(plan, size))) not in self._templates:
-            self._templates[key] = make_template(*key, self.footprints)
+        if (key := (plan, slices(plan, size), weight)) not in self._templates:
+            self._templates[key] = make_template(plan, key[1], self.footprints.weighted(weight))
         return self._templates[key], f"{len(call.ranks):,} ranks, {plan}"
 
-    def _plain(self, steps: Steps) -> Activities:
+    def _plain(self, steps: Steps, weights: Floats) -> Activities:
         columns = steps.columns
         footprint = np.full(len(columns), self.footprints.pause, np.int32)
         amount, latency_factor = np.zeros(len(columns)), np.zeros(len(columns))
-        if (moving := columns.kind == TRANSFER).any():
+        for weight in {1.0, *steps.weights.values()}:
+            if not (moving := (columns.kind == TRANSFER) & (weights == weight)).any():
+                continue
             rows = slice(None) if moving.all() else moving
             try:
-                footprint[rows] = self.footprints.of_transfers(columns.src[rows], columns.dst[rows])
+                footprint[rows] = self.footprints.weighted(weight).of_transfers(
+                    columns.src[rows], columns.dst[rows]
+                )
             except ItemError as error:
                 raise error.at(steps.locate(int(np.flatnonzero(moving)[error.item]))) from None
             size = columns.amount[rows]

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from hetsim.engine.state import State
 from hetsim.errors import InputError, quoted
 from hetsim.platform.platform import Platform
 from hetsim.result import Result, Step, step_of
-from hetsim.scenario.steps import Columns, Row
+from hetsim.scenario.steps import JOB, Columns, Row
 from hetsim.simulation.graph import Submitted
 
 
@@ -67,6 +68,12 @@ class Ledger:
         where = steps.locate(step)
         return f"the step {quoted(steps.columns.ids[step])}" + (f" ({where})" if where else "")
 
+    def unfinished(self) -> list[str]:
+        state, first = np.asarray(self.kernel.state), self.scenario.first
+        waiting = state[first : first + self.listed] != State.ENDED
+        ids = list(compress(self.scenario.steps.columns.ids, waiting))
+        return ids + [asked.id for asked in self.requests if state[asked.exit] < State.ENDED]
+
     def finished(self, activity: int) -> Step:
         """The step that this activity has just ended."""
         hosts, starts, end = self.platform.hosts, self.kernel.start, self.kernel.end[activity]
@@ -88,10 +95,13 @@ class Ledger:
         )
 
     def _start(self, step: int) -> float:
-        """A whole flow table, or a training step, starts with the first of its rows."""
+        """A whole flow table, a training step or a job starts with the first of its rows."""
         starts, entry = np.asarray(self.kernel.start), self.scenario.entry
-        rows = self.scenario.steps.tables.get(step, range(0))
-        return float(starts[entry[rows.start : rows.stop]].min(initial=starts[entry[step]]))
+        tables, start = self.scenario.steps.tables, starts[entry[step]]
+        rows = tables.get(step, range(0))
+        if self.scenario.steps.columns.kind[step] == JOB:
+            start = min([start, *(self._start(row) for row in rows if row in tables)])
+        return float(starts[entry[rows.start : rows.stop]].min(initial=start))
 
     def result(self, name: str, assumptions: list[str]) -> Result:
         """The steps that have ended."""

@@ -1,6 +1,8 @@
 """A platform's links and processors as the kernel's resources, and the footprints on them."""
 
 from collections import Counter
+from copy import copy
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -26,7 +28,7 @@ class Footprints:
         self.platform, self.kernel = platform, engine.kernel
         links = platform.links
         self.links = LinkState(links.bandwidth, links.latency, links.fatpipe)
-        self.variation = None
+        self.variation, self.weight = None, 1.0
         if platform.profiles:
             engine.conditions = self.variation = Variation(platform, self.kernel)
             self.links = self.variation.links
@@ -44,6 +46,12 @@ class Footprints:
         self.kernel.set_terms(indices(first + np.arange(len(resources))), *map(floats, terms))
         return int(first)
 
+    def weighted(self, weight: float) -> "Footprints":
+        """The same, for traffic that counts `weight` times on a contended link."""
+        footprints = copy(self)
+        footprints.weight = weight
+        return footprints
+
     def assumptions(self) -> list[str]:
         """Those of the platform that bear on the links in use."""
         assumed = self.platform.assumptions
@@ -53,6 +61,8 @@ class Footprints:
     def of_streams(self, streams: Streams) -> int:
         """Define a footprint for each stream, and return the number of the first."""
         model = self.platform.model
+        if self.weight != 1:
+            streams = replace(streams, messages=self.weight * streams.messages)
         crossed, load = loads = streams.loads(model, len(self.links.bandwidth), streams.share)
         self._crossed[crossed.values] = True
         shared = ~self.links.fatpipe[crossed.values]  # A fat pipe is only a bound.

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import simpy
 
+from hetsim.arrays import Floats, floats, offsets_of
 from hetsim.engine.engine import Engine
 from hetsim.engine.state import State
-from hetsim.errors import InputError, SimulationError, unknown
+from hetsim.errors import InputError, SimulationError, listing, unknown
 from hetsim.loading import load_platform
 from hetsim.platform.platform import Platform
-from hetsim.result import Result
+from hetsim.result import JobReport, Result
 from hetsim.scenario.resolving import Resolver
 from hetsim.scenario.scenario import Scenario, ScenarioSource, load_scenario, names_a_scenario
 from hetsim.scenario.spec import Collective, Compute, Transfer
@@ -26,6 +27,8 @@ from hetsim.units import TIME, format_time
 if TYPE_CHECKING:
     from hetsim.collectives.planner import Planner
 
+_ROUNDING = 1e-9
+_CONTENDED = 4
 Progress = Callable[[int, int, float], None]
 """Is told how many activities have ended, how many there are, and the simulated time."""
 
@@ -44,12 +47,17 @@ class Simulation:
     ) -> None:
         scenario = subject if isinstance(subject, Scenario) else None
         if not isinstance(subject, Scenario | Platform):
-            if "steps" in subject if isinstance(subject, Mapping) else names_a_scenario(subject):
+            if (
+                {"steps", "jobs"} & set(subject)
+                if isinstance(subject, Mapping)
+                else names_a_scenario(subject)
+            ):
                 subject = scenario = load_scenario(subject)
             else:
                 subject = load_platform(subject)
         self.platform = subject.platform if isinstance(subject, Scenario) else subject
         self.name = scenario.name if scenario else "simulation"
+        self._scenario = scenario
         self.env = env or simpy.Environment()
         self._engine = Engine(self.env, capacities(self.platform))
         self._engine.on_report = self._report
@@ -69,6 +77,16 @@ class Simulation:
     @property
     def planner(self) -> "Planner":
         return self._builder.planner
+
+    def link_loads(self) -> Floats:
+        """The bytes that the steps so far put on each shared link, by its place in the platform."""
+        kernel, sharing = self._kernel, self._kernel.sharing
+        work = np.bincount(kernel.footprint, kernel.amount, sharing.footprints)
+        first, end = (np.asarray(of)[: len(work)] for of in (sharing.first_use, sharing.end_use))
+        lengths, links = end - first, len(self.platform.links)
+        uses = np.repeat(first - offsets_of(lengths)[:-1], lengths) + np.arange(lengths.sum())
+        load = np.repeat(work, lengths) * np.asarray(sharing.coefficient)[uses]
+        return floats(np.bincount(np.asarray(sharing.resource)[uses], load, links)[:links])
 
     def process(self, generator: Generator[simpy.Event, Any, Any]) -> simpy.Process:
         return self.env.process(generator)
@@ -183,10 +201,29 @@ class Simulation:
             assert self._footprints.variation, "only a profile makes anything stall"
             reason = self._footprints.variation.why_stalled(kernel.footprint[running[0]])
             step = self._ledger.describe(int(running[0]))
-            raise SimulationError(f"{step} can never end: {reason}.")
+            others = self._ledger.unfinished()
+            also = f" Unfinished: {listing(others, 8)}." if len(others) > 1 else ""
+            raise SimulationError(f"{step} can never end: {reason}.{also}")
         assumptions = self._footprints.assumptions() + self._builder.assumptions()
         assumptions += dict.fromkeys(self._resolver.notes)
-        return self._ledger.result(self.name, assumptions)
+        result = self._ledger.result(self.name, assumptions)
+        if scenario := self._scenario:
+            ended = (id for id, (rounds, _) in scenario.jobs.items() if rounds[-1] in result)
+            result.jobs = {id: self._job_report(scenario, id, result) for id in ended}
+        return result
+
+    def _job_report(self, scenario: Scenario, id: str, result: Result) -> JobReport:
+        rounds, steps = scenario.jobs[id]
+        alone = Simulation(scenario._replace(steps=steps, jobs={}))
+        ours, least = (r[rounds[-1]].end - r[rounds[0]].start for r in (result, alone.run()))
+        slowdown, contended = ours / least if least else 1.0, {}
+        if slowdown > 1 + _ROUNDING:
+            links, own, total = self.platform.links, alone.link_loads(), self.link_loads()
+            busy = np.where((own > 0) & (total > own * (1 + _ROUNDING)), total / links.bandwidth, 0)
+            for link in np.argsort(-busy.astype(np.float32), kind="stable")[:_CONTENDED].tolist():
+                if busy[link]:
+                    contended[links[link].name] = float(own[link] / total[link])
+        return JobReport(ours, least, slowdown, contended)
 
 
 def run(

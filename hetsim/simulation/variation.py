@@ -11,7 +11,8 @@ from hetsim.arrays import Ints, Ragged, floats, groups, indices
 from hetsim.engine.kernel import Kernel
 from hetsim.errors import quoted
 from hetsim.platform.platform import Platform
-from hetsim.platform.profile import OF_HOSTS, Property
+from hetsim.platform.profile import OF_HOSTS, REROUTED, STALLED, Property
+from hetsim.simulation.rerouting import Rerouting
 from hetsim.traffic.streams import LinkState, Streams
 
 Key = tuple[Property, int]
@@ -38,16 +39,38 @@ class Variation:
         self.footprints: dict[Key, list[int]] = defaultdict(list)
         self.outages: Counter[int] = Counter()
         self.last_outage: dict[int, Key] = {}
+        self.stalls: Counter[int] = Counter()
+        self.rerouting = Rerouting(kernel.sharing, platform.spares)
+        self.moving: set[int] = set()
+        self.replaces: dict[int, list[int]] = defaultdict(list)
+        """For each spare in use, the links that it is a spare of."""
+        self.stale: dict[int, tuple[Ints, Streams]] = {}
 
     def follow_streams(self, first: int, streams: Streams, crossed: Ragged) -> None:
+        # A ring crosses many links, and is not worth taking apart for each.
+        whole = (
+            (first + np.arange(len(streams)), streams)
+            if streams.legs.lengths.max(initial=0) > 1
+            else None
+        )
         for link, rows in _users(crossed, self.varies["link"]):
-            part = first + rows, streams.take(rows)
+            part = whole or (first + rows, streams.take(rows))
             for key in self._keys("link", link):
                 self.streams[key].append(part)
                 self._follow(key, first + rows)
+            if link in self.platform.spares:
+                self._follow_spares(link, (first + rows).tolist())
         for host, rows in _users(streams.hosts(), self.varies["host"]):
             if ("host state", host) in self.platform.profiles:
                 self._follow(("host state", host), first + rows)
+
+    def _follow_spares(self, link: int, footprints: list[int]) -> None:
+        self.rerouting.follow(footprints)
+        for spare in self.platform.spares[link]:
+            if link not in self.replaces[spare]:
+                self.replaces[spare].append(link)
+                for key in self._keys("link", spare):
+                    self._follow(key, indices([]))
 
     def follow_processors(self, first: int, hosts: Ints) -> None:
         for host, rows in _users(Ragged.from_columns([hosts]), self.varies["host"]):
@@ -72,13 +95,21 @@ class Variation:
             value, until = self.platform.profiles[key].at(now)
             if until < math.inf:
                 heapq.heappush(self.schedule, (until, key))
-            if value == 0 and key[0] in ("bandwidth", "speed"):
+            if value in (STALLED, REROUTED) or (value == 0 and key[0] in ("bandwidth", "speed")):
                 self.zero_until[key] = until
             else:
                 self.zero_until.pop(key, None)
             if value is not None and value != self.value[key]:
                 self._affect(key, self.value[key], value, self.footprints[key])
                 self.value[key] = value
+        while self.stale:
+            numbers, streams = self.stale.popitem()[1]
+            terms = streams.terms(self.platform.model, self.links)
+            self.kernel.set_terms(indices(numbers), *map(floats, terms))
+        while self.moving:
+            footprint = self.moving.pop()
+            self.rerouting.move(footprint, lambda link: self.value.get(("link state", link)))
+            self._stall(footprint)
         return self.schedule[0][0] if self.schedule else math.inf
 
     def _affect(self, key: Key, old: float | None, value: float, footprints: list[int]) -> None:
@@ -92,15 +123,26 @@ class Variation:
             getattr(self.links, kind)[target] = value
             if kind == "bandwidth":
                 kernel.sharing.set_capacity(target, value)
-            for numbers, streams in self.streams[key]:
-                terms = streams.terms(self.platform.model, self.links)
-                kernel.set_terms(indices(numbers), *map(floats, terms))
-        elif (value == 0) != (old == 0):
+            self.stale |= {id(part): part for part in self.streams[key]}
+        else:
+            for link in (target, *self.replaces.get(target, ())) if kind == "link state" else ():
+                if link in self.platform.spares:
+                    self.moving.update(
+                        footprints if link == target else self.footprints[kind, link]
+                    )
             for footprint in footprints:
-                self.outages[footprint] += 1 if value == 0 else -1
-                if value == 0:
-                    self.last_outage[footprint] = key
-                kernel.set_down(footprint, self.outages[footprint] > 0)
+                if change := (value == STALLED) - (old == STALLED):
+                    self.stalls[footprint] += change
+                    self._stall(footprint)
+                if change := (value == 0) - (old == 0):
+                    self.outages[footprint] += change
+                    if value == 0:
+                        self.last_outage[footprint] = key
+                    kernel.set_down(footprint, self.outages[footprint] > 0)
+
+    def _stall(self, footprint: int) -> None:
+        stalled = self.stalls[footprint] > 0 or footprint in self.rerouting.stranded
+        self.kernel.sharing.set_stalled(footprint, stalled)
 
     def next_relief(self, stalled_since: float) -> float:
         relief = math.inf
@@ -115,8 +157,15 @@ class Variation:
         return f"{self._name(self.last_outage[footprint])} is off"
 
     def why_stalled(self, footprint: int) -> str:
-        keys = [key for key in self.footprints if key in self.zero_until]
+        if footprint in self.rerouting.stranded:
+            link = self._name(("link state", self.rerouting.stranded[footprint]))
+            return f"{link} and its spares stay down"
+        keys = [
+            key for key in self.footprints if key in self.zero_until and self.value[key] != REROUTED
+        ]
         key = next((key for key in keys if footprint in self.footprints[key]), keys[0])
+        if self.value[key] == STALLED:
+            return f"{self._name(key)} stays down"
         return f"the {key[0]} of {self._name(key)} stays at zero"
 
     def _name(self, key: Key) -> str:

@@ -1,5 +1,6 @@
 """Start-up, large clusters and large files, each beside a yardstick measured in the same run."""
 
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -14,6 +15,7 @@ steps:
   - {id: kernel, compute: {host: gpu0, flops: 4Gf}, after: [upload]}
   - {id: sync, collective: {op: all_reduce, size: 1GiB}, after: [kernel]}
 """
+ALL_REDUCE = "{platform: mi300x-8, steps: [{collective: {op: all_reduce, size: 1GiB}}]}"
 MILLION_PAIRS = """
 import hetsim, numpy
 platform = hetsim.load_platform("h100-nvswitch-8", nodes=16384, fabric="fat-tree")
@@ -65,6 +67,21 @@ def beside(label, ours, name, yardstick):
     print(f"{label:44} {ours}   {ours.seconds / yardstick.seconds:.2f}x {name}", flush=True)
 
 
+def studies(folder, out):
+    def sweep(scenario, vary, *options):
+        (folder / "study.yaml").write_text(json.dumps({"scenario": scenario, "vary": vary}))
+        return cost([*HETSIM, "sweep", "study.yaml", "--csv", "study.csv", *options], out, 2)
+
+    (folder / "one.yaml").write_text(ALL_REDUCE)
+    single = cost([*HETSIM, "run", "one.yaml"], out, 5)
+    for count in (1000, 10_000):
+        sizes = {"steps.0.collective.size": [2**17 * (i + 1) for i in range(count)]}
+        beside(f"{count:,} points", sweep("one.yaml", sizes), "one run", single)
+    batches = {"steps.step.training.global_batch": list(range(2048, 2048 + 8 * 16, 16))}
+    one, two = (sweep("training", batches, "--workers", n) for n in (1, 2))
+    beside("8 long points on one core", one, "two cores", two)
+
+
 def main(folder):
     out = folder / "out"
     imports = cost([sys.executable, "-c", IMPORTS], out, runs=9)
@@ -86,6 +103,7 @@ def main(folder):
         settings = f"platform.nodes={nodes}", "steps.step.training.global_batch=2048"
         spent = cost([*HETSIM, "run", "training", *(f"--set={s}" for s in settings)], out, 2)
         beside(f"Llama 3 70B, {8 * nodes:,} GPUs", spent, "ring", ring)
+    studies(folder, out)
     growth(folder, "cluster", cluster, 100_000)
     growth(folder, "Full zone", lambda hosts: zone(hosts, "Full"), 6_400)
     growth(folder, "Floyd zone", lambda hosts: zone(hosts, "Floyd"), 6_400)

@@ -1,0 +1,1 @@
+"""Studies: one scenario run at many points."""

@@ -1,0 +1,170 @@
+"""What a worker does for one point."""
+
+import json
+import os
+import statistics
+from bisect import bisect_left
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+from typing import Any
+
+from hetsim import files
+from hetsim.errors import HetsimError, InputError, SimulationError, unknown
+from hetsim.formats.document import Document
+from hetsim.loading import build_platform
+from hetsim.platform.platform import Platform
+from hetsim.result import Result
+from hetsim.scenario.scenario import read_scenario, scenario_of
+from hetsim.schema import Locator
+from hetsim.simulation.simulation import Simulation
+from hetsim.study.inputs import release
+from hetsim.study.spec import SEED, Seek
+
+Outcome = dict[str, Any]
+"""A point's columns. One that failed has `error`, and `status` as the command's exit status."""
+_KEPT_LINKS = 200_000
+
+
+@dataclass
+class Task:
+    """All that the points of a study have in common."""
+
+    scenario: Document
+    seeds: int | None
+    durations: tuple[str, ...]
+    seek: Seek | None
+    root: str = ""
+    """Where a remote worker has its copy of the client's files."""
+    sent: Mapping[str, str] = field(default_factory=dict)
+    """The names of sent files that are not relative to the scenario, with their full paths."""
+    _platforms: dict[str, Platform] = field(default_factory=dict)
+
+    def outcome(self, settings: Mapping[str, Any]) -> Outcome:
+        try:
+            return self._seek(self.seek, settings) if self.seek else self._repeated(settings)
+        except HetsimError as error:
+            text = str(error).replace(f"{self.scenario.folder}{os.sep}", "")
+            return {
+                "error": text.replace(self.root, ""),
+                "status": 1 + isinstance(error, InputError),
+            }
+        except MemoryError:
+            return {"error": "out of memory", "status": 1}
+
+    def _seek(self, seek: Seek, settings: Mapping[str, Any]) -> Outcome:
+        """By bisection, so a larger value must never be slower."""
+
+        @cache
+        def at(position: int) -> Outcome:
+            return self._repeated({**settings, seek.path: seek.nth(position)})
+
+        def meets(position: int) -> bool:
+            try:
+                return at(position)["worst" if self.seeds else "makespan"] <= seek.makespan
+            except SimulationError:
+                return False
+
+        last = seek.candidates - 1
+        if not meets(last):
+            return {seek.path: None, **at(last)}
+        least = bisect_left(range(last), True, key=meets)
+        return {seek.path: seek.nth(least), **at(least)}
+
+    def _repeated(self, settings: Mapping[str, Any]) -> Outcome:
+        if not self.seeds:
+            return self._columns(self.simulation(settings).run())
+        runs = [
+            self._columns(self.simulation({**settings, SEED: s}).run()) for s in range(self.seeds)
+        ]
+        medians = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+        return {"makespan": None, "worst": max(run["makespan"] for run in runs)} | medians
+
+    def simulation(self, settings: Mapping[str, Any]) -> Simulation:
+        with files.in_bulk():
+            document = read_scenario(self.scenario, settings)
+            if self.sent:
+                document.root = self._rerooted(document.root)
+            scenario = scenario_of(document, self._platform)
+        return Simulation(scenario)
+
+    def _rerooted(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: self._rerooted(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._rerooted(inner) for inner in value]
+        return (
+            self.root + self.sent[str(value)]
+            if isinstance(value, str | os.PathLike) and str(value) in self.sent
+            else value
+        )
+
+    def _platform(self, value: Mapping[str, Any], folder: Path, locate: Locator) -> Platform:
+        """Recent platforms are kept, while they are small."""
+        key = json.dumps(value, default=str)
+        if (platform := self._platforms.get(key)) is None:
+            platform = build_platform(value, folder, locate)
+            kept = list(self._platforms.values())
+            if len(kept) >= 32 or sum(len(other.links) for other in kept) > _KEPT_LINKS:
+                self._platforms.clear()
+            self._platforms[key] = platform
+        return platform
+
+    def _columns(self, result: Result) -> Outcome:
+        columns = {"makespan": result.makespan}
+        for id in self.durations:
+            if id not in result:
+                raise unknown("step", id, list(result.columns.ids))
+            columns[f"{id}.duration"] = result[id].duration
+        for id, job in result.jobs.items():
+            columns |= {f"{id}.duration": job.duration, f"{id}.slowdown": job.slowdown}
+        if len(result.training) == 1:
+            (report,) = result.training.values()
+            columns |= {
+                "tokens_per_second": report.tokens_per_second,
+                "utilisation": report.utilisation,
+            }
+            columns |= {f"exposed_{axis}": time for axis, time in report.exposed.items()}
+        return columns
+
+
+@dataclass
+class Parcel:
+    """A task with its files, for a worker that cannot see the client's."""
+
+    id: str
+    release: str
+    task: Task
+    contents: dict[Path, bytes]
+
+    def outcome(self, settings: Mapping[str, Any]) -> Outcome:
+        if self.release != release():
+            raise InputError("a worker has another version of hetsim", "Install the same on all.")
+        with _UNPACKING:
+            if self.id not in _UNPACKED:
+                while len(_UNPACKED) >= _KEPT_PARCELS:
+                    del _UNPACKED[next(iter(_UNPACKED))]
+                _UNPACKED[self.id] = self._unpacked()
+            task, _folder = _UNPACKED[self.id]  # The folder lasts while something refers to it.
+        return task.outcome(settings)
+
+    def _unpacked(self) -> tuple[Task, TemporaryDirectory[str]]:
+        folder = TemporaryDirectory(prefix="hetsim-")
+        document = self.task.scenario
+        path = Path(f"{folder.name}{document.path}")
+        path.parent.mkdir(parents=True)
+        for original, content in self.contents.items():
+            copy = Path(f"{folder.name}{original}")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+        return replace(
+            self.task, scenario=replace(document, path=path), root=folder.name, _platforms={}
+        ), folder
+
+
+_KEPT_PARCELS = 4
+_UNPACKING = Lock()
+_UNPACKED: dict[str, tuple[Task, TemporaryDirectory[str]]] = {}

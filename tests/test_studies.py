@@ -1,0 +1,241 @@
+"""Studies."""
+
+import csv
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+import hetsim
+from build import collective, transfer
+from hetsim import files
+from hetsim.study.evaluation import Task
+
+SYNC = {
+    "platform": {"node": "h100-nvswitch-8", "nodes": 2},
+    "steps": [collective("all_reduce", "1GB") | {"id": "s"}],
+}
+SIZE = "steps.s.collective.size"
+SWEEP = [sys.executable, "-m", "hetsim", "sweep"]
+# Arrow and Dask leave threads in the test process, which Python warns of when it forks.
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "hetsim"
+
+
+def study(**keys):
+    return hetsim.run_study({"scenario": SYNC, **keys}, workers=1)
+
+
+def test_a_grid_equals_single_runs(write):
+    table = study(
+        vary={"platform.nodes": [2, 3], SIZE: ["1MB", "=1GB", "1GB"]},
+        baseline={"platform.nodes": 2},
+    )
+    rows = list(table)
+    assert [(row["platform.nodes"], row[SIZE]) for row in rows][:4] == [
+        ("2", "1MB"),
+        ("2", "=1GB"),
+        ("2", "1GB"),
+        ("3", "1MB"),
+    ]
+    assert rows[5]["makespan"] == hetsim.run(SYNC, {"platform.nodes": 3}).makespan
+    assert rows[5]["difference"] == rows[5]["makespan"] / rows[2]["makespan"] - 1
+    assert "is not a size" in rows[1]["error"]
+    assert "2 points failed" in str(table)
+    table.to_csv("t.csv")
+    table.to_parquet("t.parquet")
+    assert list(csv.DictReader(Path("t.csv").read_text().splitlines()))[1][SIZE] == "'=1GB"
+    assert pyarrow.parquet.read_table("t.parquet") == pa.table(table)
+    assert pa.table(table)["platform.nodes"].type == pa.int64()
+    study(vary={SIZE: range(1, 30)}).plot("lines.svg")
+    assert SIZE in Path("lines.svg").read_text()
+
+
+def test_seeking_finds_the_least_value_or_none():
+    seek = {"path": "platform.nics", "value": "8x{}Gbps", "from": 10, "to": 400, "step": 10}
+    (found,) = study(seek=seek | {"makespan": "10ms"})
+    rate = int(found["platform.nics"][2:-4])
+    slower = hetsim.run(SYNC, {"platform.nics": f"8x{rate - 10}Gbps"}).makespan
+    assert found["makespan"] <= 0.01 < slower
+    assert "No platform.nics up to 8x400Gbps" in str(study(seek=seek | {"makespan": "1ms"}))
+
+
+def test_upgrades_are_ranked_by_simulation():
+    usual, best, *others = study(set={"platform.nics": "8x50Gbps"}, upgrades={"links": 2})
+    assert (best["upgrade"], best["if_lost"]) == ("all nic links", math.inf)
+    assert best["makespan"] == pytest.approx(usual["makespan"] / 2, rel=0.05)
+    assert all(row["difference"] == pytest.approx(0, abs=0.01) for row in others)
+    assert sum("nic:" in row["upgrade"] for row in others) == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"vary": {"platform.nic": [1, 2]}}, "every point failed.*Did you mean 'nics'"),
+        ({"vary": {SIZE: [1]}, "baseline": {SIZE: 2}}, "no point has"),
+        ({"vary": {SIZE: [1]}, "set": {SIZE: 2}}, "set in two places"),
+        ({"vary": {str(i): range(100) for i in range(4)}}, "more than 1,000,000 points"),
+    ],
+)
+def test_mistakes(keys, message):
+    with pytest.raises(hetsim.InputError, match=message):
+        study(**keys)
+
+
+@pytest.mark.parametrize("name", sorted(set(files.bundled("study")) - {"faster-nics"}))
+def test_bundled_studies_end_in_an_answer(name):
+    table = hetsim.run_study(name)
+    assert not any(table.columns["error"])
+    assert "Slowest" in str(table)
+
+
+def test_an_800g_port_behind_pcie_5_gains_little():
+    overrides = {"steps.step.training.global_batch": 128}
+    *_, slow, usual, fast = list(hetsim.run_study("faster-nics", overrides))[:3]
+    # Each NIC carries 12.8 GB of gradients and weights.
+    assert slow["exposed_dp"] == pytest.approx(12.8 / 25, rel=0.15)
+    assert usual["exposed_dp"] == pytest.approx(12.8 / 50, rel=0.15)
+    assert 12.8 / 64 < fast["exposed_dp"] < usual["exposed_dp"]
+
+
+def test_eight_flows_hashed_onto_eight_uplinks_nearly_always_collide():
+    platform = SYNC["platform"] | {"fabric": {"kind": "leaf-spine"}}
+    steps = [transfer(f"node0/gpu{i}", f"node1/gpu{i}", 1e9) for i in range(8)]
+    keys = {"scenario": {"platform": platform, "steps": steps}, "seeds": 15}
+    spray, ecmp = study(**keys, vary={"platform.fabric.routing": ["spray", "ecmp"]})
+    assert spray["worst"] == spray["makespan"]
+    assert ecmp["worst"] > ecmp["makespan"] > 1.99 * spray["makespan"]
+
+
+def test_two_gpus_behind_one_uplink_get_half_each():
+    def end(*gpus):
+        steps = [transfer(gpu, "cpu0", 1e10) for gpu in gpus]
+        return hetsim.run({"platform": "a100-nvswitch-8", "steps": steps}).makespan
+
+    assert end("gpu0", "gpu1") == pytest.approx(2 * end("gpu0"), rel=1e-3)
+
+
+def test_a_point_that_kills_its_worker_stops_no_other(monkeypatch):
+    outcome = Task.outcome
+    monkeypatch.setattr(
+        Task, "outcome", lambda task, s: os._exit(9) if s[SIZE] == 7 else outcome(task, s)
+    )
+    table = hetsim.run_study({"scenario": SYNC, "vary": {SIZE: range(20)}}, workers=2)
+    assert [(row[SIZE], "died" in row["error"]) for row in table if not row["makespan"]] == [
+        ("7", True)
+    ]
+
+
+def test_only_unchanged_points_are_resumed(write, cache):
+    def interrupt(done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    def resumed_after(change):
+        with pytest.raises(KeyboardInterrupt):
+            hetsim.run_study(keys, workers=1, progress=interrupt)
+        change()
+        return hetsim.run_study(keys, workers=1).resumed
+
+    write("t.csv", "id,src,dst,size\nx,gpu0,gpu1,1GB")
+    keys = {
+        "scenario": {"platform": "mi300a-4", "steps": [{"flows": "t.csv"}]},
+        "vary": {"steps.0.at": range(5)},
+    }
+    assert resumed_after(lambda: None) == 3
+    assert not list(cache.iterdir())
+    assert resumed_after(lambda: write("t.csv", "id,src,dst,size\nx,gpu0,gpu1,2GB")) == 0
+    assert resumed_after(lambda: keys["scenario"].update(platform="mi300x-8")) == 0
+
+
+@pytest.fixture
+def long_study(write, cli, tmp_path):
+    """A study with files of its own and failing points, and its table from one process."""
+    Path("own").mkdir()
+    write("own/node.xml", files.bundled("platform")["h100-nvswitch-8"].read_text())
+    write("own/t.csv", "id,src,dst,size\nx,node0/gpu0,node2/gpu1,1GB")
+    steps = [*SYNC["steps"], {"flows": str(tmp_path / "own/t.csv")}]
+    write("own/s.yaml", json.dumps({"platform": {"node": "node.xml"}, "steps": steps}))
+    write(
+        "study.yaml",
+        json.dumps(
+            {
+                "scenario": "own/s.yaml",
+                "vary": {SIZE: list(range(8)), "platform.nodes": list(range(2, 42))},
+            }
+        ),
+    )
+    cli("sweep", "study.yaml", "--workers", 1, "--csv", "one.csv")
+    assert b"t.csv:2: unknown host" in Path("one.csv").read_bytes()
+    return Path("one.csv").read_bytes()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def recorded(cache):
+    return sum(path.read_bytes().count(b"}}") for path in cache.glob("*"))
+
+
+def test_a_killed_sweep_resumes_with_every_finished_point(long_study, cli, cache):
+    with subprocess.Popen(
+        [*SWEEP, "study.yaml", "--workers", "2"], stdout=subprocess.PIPE
+    ) as sweep:
+        wait_until(lambda: recorded(cache) >= 10)
+        sweep.kill()
+        assert sweep.stdout.read() == b""  # It ends only when the workers have gone too.
+    finished = recorded(cache)
+    printed = cli("sweep", "study.yaml", "--workers", 2, "--csv", "pool.csv").stdout
+    assert f"interrupted run: {finished} points" in printed
+    assert Path("pool.csv").read_bytes() == long_study
+
+
+def test_dask_gives_the_same_table_without_the_files_though_a_worker_dies(long_study, cache):
+    pytest.importorskip("distributed")
+    with ExitStack() as stack:
+
+        def start(*command, **options):
+            process = stack.enter_context(
+                subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
+            )
+            stack.callback(process.send_signal, signal.SIGKILL)
+            return process
+
+        dask, quiet = (sys.executable, "-m", "dask"), {"stderr": subprocess.DEVNULL}
+        local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        start(*dask, "scheduler", *local, "--port", "0", "--scheduler-file", "dask.json", **quiet)
+        wait_until(
+            lambda: (
+                Path("dask.json").exists() and Path("dask.json").read_text().strip().endswith("}")
+            )
+        )
+        address = json.loads(Path("dask.json").read_text())["address"]
+        workers = [
+            start(*dask, "worker", address, *local, "--nthreads", "1", "--no-nanny", **quiet)
+            for _ in range(2)
+        ]
+        sweep = start(*SWEEP, "study.yaml", "--scheduler", address, "--csv", "dask.csv")
+        wait_until(lambda: recorded(cache) >= 1)
+        Path("own").rename("hidden")
+        wait_until(lambda: recorded(cache) >= 40)
+        workers[0].kill()
+        assert sweep.wait(120) == 0
+    assert Path("dask.csv").read_bytes() == long_study
