@@ -33,7 +33,7 @@ class InputError(HetsimError, ValueError):
 
     def __str__(self) -> str:
         place = f"{self.location}: " if self.location else ""
-        return f"{place}{self.cause}. {self.remedy}".rstrip()
+        return f"{place}{self.cause}{'.' * (not self.cause.endswith('?'))} {self.remedy}".rstrip()
 
 
 class ItemError(InputError):

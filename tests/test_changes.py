@@ -153,3 +153,23 @@ def test_jobs_share_a_link_by_weight(run, write):
     assert [job.slowdown for job in result.jobs.values()] == pytest.approx([4 / 3, 2])
     assert result.jobs["heavy"].contended == {"ab": 0.5}
     assert result["light/y"].start == result["light/x"].end
+
+
+ALGORITHMS = "ring", "tree", "nvls-tree", "hierarchical", "halving-doubling"
+CALLS = [("all_reduce", name) for name in ALGORITHMS]
+CALLS += [(op, None) for op in ("all_to_all", "all_gather", "broadcast", "gather", "sendrecv")]
+
+
+@pytest.mark.parametrize("nodes", [2, 64])
+@pytest.mark.parametrize(("op", "algorithm"), CALLS)
+def test_every_collective_feels_a_dead_rank_and_a_longer_latency(op, algorithm, nodes):
+    steps = [collective(op, "1MB", algorithm=algorithm, protocol="simple")]
+    scenario = {"platform": NODES | {"nodes": nodes}, "steps": steps}
+    outage = {"at": 0, "until": 1, "host": "node1/gpu3", "state": "down"}
+    assert hetsim.run(scenario, {"events": outage}).makespan > 1
+    slow = {"kind": "nic", "latency": "1ms"}
+    timed, fixed = (
+        hetsim.run(scenario, {"events": slow | {"at": 0}}),
+        hetsim.run(scenario, {"changes": slow}),
+    )
+    assert timed.makespan == pytest.approx(fixed.makespan, rel=0.25)

@@ -71,7 +71,17 @@ def test_seeking_finds_the_least_value_or_none():
     rate = int(found["platform.nics"][2:-4])
     slower = hetsim.run(SYNC, {"platform.nics": f"8x{rate - 10}Gbps"}).makespan
     assert found["makespan"] <= 0.01 < slower
-    assert "No platform.nics up to 8x400Gbps" in str(study(seek=seek | {"makespan": "1ms"}))
+    assert "No platform.nics from 8x10Gbps to 8x400Gbps" in str(
+        study(seek=seek | {"makespan": "1ms"})
+    )
+    sizes = {
+        "path": SIZE,
+        "value": "{}GB",
+        "from": 1,
+        "to": 9,
+        "makespan": 3.5 * hetsim.run(SYNC).makespan,
+    }
+    assert (study(seek=sizes)[0][SIZE], study(seek=sizes)[0]["sought"]) == ("3GB", "greatest")
 
 
 def test_upgrades_are_ranked_by_simulation():

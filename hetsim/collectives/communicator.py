@@ -104,4 +104,5 @@ class Communicator:
         link = self.placement.switch_links[down.astype(int), np.maximum(src, dst)[switched]]
         routes = self.platform.routes(self.hosts[src[plain]], self.hosts[dst[plain]], via[plain])
         parts = [(plain, routes.links), (np.flatnonzero(switched), Ragged.from_columns([link]))]
-        return Streams.along(Routes(Ragged.interleave(len(src), parts)))
+        ends = self.hosts[np.where(src < 0, dst, src)], self.hosts[np.where(dst < 0, src, dst)]
+        return replace(Streams.along(Routes(Ragged.interleave(len(src), parts))), ends=ends)

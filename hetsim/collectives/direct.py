@@ -93,6 +93,7 @@ class Direct(Algorithm):
             share=count / self.ranks,
             messages=count * self._weight,
             hops=hops,
+            ends=(np.resize(self.comm.hosts, len(count)),) * 2,  # It needs every rank.
         )
         medium = np.append(inside.medium, np.full(len(count) - len(src), Medium.NETWORK, np.int8))
         return Stage(streams, medium, 1 / self.ranks)

@@ -67,7 +67,8 @@ class Change(Model):
         if not (self.link or self.host or self.kind) or (self.link and self.of_hosts):
             raise InputError("it must pick either links or hosts", "Give `link`, `host` or `kind`.")
         if not (self.amounts or getattr(self, "state", None)):
-            raise InputError("it changes nothing", "Give a bandwidth, a latency or a speed.")
+            remedy = "Give a bandwidth, a latency or a speed, or in `events` a state."
+            raise InputError("it changes nothing", remedy)
         if any((name == "speed") != self.of_hosts for name in self.amounts):
             raise InputError(
                 "hosts have a speed, and links a bandwidth and a latency", "Pick the other."
@@ -91,7 +92,7 @@ class Event(Change):
         if (self.onto and self.traffic != "reroute") or (
             self.traffic == "reroute" and self.of_hosts
         ):
-            raise InputError("only links have spares, with `traffic: reroute`", "Change the event.")
+            raise InputError("spares need a link and `traffic: reroute`", "Give both, or neither.")
         return self
 
 
@@ -177,7 +178,9 @@ class _Editor:
             if not (own := [i for i, name in enumerate(names) if matches(name) and chosen[i]]):
                 raise InputError(
                     f"no {change.kind or what} matches {quoted(pattern)}",
-                    suggestion(pattern, names),
+                    f"Did you mean {quoted(pattern + '/*')}?"
+                    if any(name.startswith(f"{pattern}/") for name in names)
+                    else suggestion(pattern, names),
                 )
             found.update(own)
         return indices(sorted(found))
@@ -224,10 +227,6 @@ class _Editor:
                 else None
             )
             self.spares |= {link: self._spares(link, onto) for link in targets.tolist()}
-        if event.latency and self.base.gpus:
-            self.notes[
-                "A timed change of latency reaches a GPU collective only with `expand`."
-            ] = ()
         for name, column in values.items():
             for target, value in zip(targets.tolist(), column.tolist(), strict=True):
                 span = _Span(event.at, event.until or math.inf, value)

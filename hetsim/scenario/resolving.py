@@ -44,8 +44,11 @@ class Resolver:
         return scoped
 
     def _host(self, name: str, key: Key, locate: Locator) -> int:
-        if self._scope and name.isdecimal() and len(name) < 10 and int(name) < len(self._scope):
-            return self.platform.host_index(self._scope[int(name)])
+        if self._scope and name.isdecimal() and len(name) < 10:
+            if int(name) >= len(self._scope):
+                remedy = f"Give a number from 0 to {len(self._scope) - 1}."
+                raise InputError(f"the job has no rank {name}", remedy, locate(key))
+            name = self._scope[int(name)]
         try:
             return self.platform.host_index(name)
         except InputError as error:

@@ -46,6 +46,8 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
 
 
 def scenario_of(document: Document, build: PlatformBuilder = build_platform) -> Scenario:
+    if "scenario" in document.root:
+        raise InputError("this is a study", "Use `hetsim sweep`.", document.locate(("scenario",)))
     spec = validate(ScenarioSpec, document.root, document.locate)
     platform = _platform(document, build)
     resolver = _bound(platform, spec, document)

@@ -27,7 +27,7 @@ class Footprints:
     def __init__(self, platform: Platform, engine: Engine) -> None:
         self.platform, self.kernel = platform, engine.kernel
         links = platform.links
-        self.links = LinkState(links.bandwidth, links.latency, links.fatpipe)
+        self.links = self.initial = LinkState(links.bandwidth, links.latency, links.fatpipe)
         self.variation, self.weight = None, 1.0
         if platform.profiles:
             engine.conditions = self.variation = Variation(platform, self.kernel)

@@ -77,7 +77,11 @@ def _folded(plan: "Plan", footprints: Footprints) -> Template:
     edges: list[tuple[int, int]] = []
     for stage in plan.method.stages:
         if id(stage) not in defined:
-            defined[id(stage)] = footprints.of_streams(_on_the_wire(plan, stage))
+            streams = _on_the_wire(plan, stage)
+            if plan.costs and footprints.variation:
+                usual = streams.terms(footprints.platform.model, footprints.initial).latency
+                streams = replace(streams, prepaid=usual)
+            defined[id(stage)] = footprints.of_streams(streams)
         first, count = len(footprint), len(stage.streams)
         footprint += [*range(defined[id(stage)], defined[id(stage)] + count), footprints.pause]
         message += [stage.message] * (count + 1)
@@ -86,8 +90,9 @@ def _folded(plan: "Plan", footprints: Footprints) -> Template:
     moving = 1.0 * (indices(footprint) != footprints.pause)
     before, after = indices(edges).T
     folded = Template(indices(footprint), moving, moving, np.array(message), before, after)
-    # A library's costs already hold the routes' latencies.
-    return replace(folded, wait=0 * moving, delay=plan.costs.delay) if plan.costs else folded
+    # A library's costs already hold the routes' latencies, unless an event makes them longer.
+    wait = moving * bool(footprints.variation)
+    return replace(folded, wait=wait, delay=plan.costs.delay) if plan.costs else folded
 
 
 def _expanded(plan: "Plan", program: Program, slices: int, footprints: Footprints) -> Template:

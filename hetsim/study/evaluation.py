@@ -1,5 +1,6 @@
 """What a worker does for one point."""
 
+import gc
 import json
 import os
 import statistics
@@ -22,7 +23,7 @@ from hetsim.scenario.scenario import read_scenario, scenario_of
 from hetsim.schema import Locator
 from hetsim.simulation.simulation import Simulation
 from hetsim.study.inputs import release
-from hetsim.study.spec import SEED, Seek
+from hetsim.study.spec import Seek
 
 Outcome = dict[str, Any]
 """A point's columns. One that failed has `error`, and `status` as the command's exit status."""
@@ -49,14 +50,14 @@ class Task:
         except HetsimError as error:
             text = str(error).replace(f"{self.scenario.folder}{os.sep}", "")
             return {
-                "error": text.replace(self.root, ""),
+                "error": text.replace(self.root, "").removeprefix("--set "),
                 "status": 1 + isinstance(error, InputError),
             }
         except MemoryError:
             return {"error": "out of memory", "status": 1}
 
     def _seek(self, seek: Seek, settings: Mapping[str, Any]) -> Outcome:
-        """By bisection, so a larger value must never be slower."""
+        """By bisection, so the makespan must only fall, or only rise."""
 
         @cache
         def at(position: int) -> Outcome:
@@ -69,21 +70,27 @@ class Task:
                 return False
 
         last = seek.candidates - 1
-        if not meets(last):
-            return {seek.path: None, **at(last)}
-        least = bisect_left(range(last), True, key=meets)
-        return {seek.path: seek.nth(least), **at(least)}
+        if meets(last):
+            found, end = bisect_left(range(last), True, key=meets), "least"
+        elif meets(0):
+            found, end = bisect_left(range(last), True, key=lambda p: not meets(p)) - 1, "greatest"
+        else:
+            return {seek.path: None, "sought": None, **at(last)}
+        return {seek.path: seek.nth(found), "sought": end, **at(found)}
 
     def _repeated(self, settings: Mapping[str, Any]) -> Outcome:
         if not self.seeds:
             return self._columns(self.simulation(settings).run())
-        runs = [
-            self._columns(self.simulation({**settings, SEED: s}).run()) for s in range(self.seeds)
-        ]
+        paths = _seed_paths(read_scenario(self.scenario, settings).root)
+        seeded = (
+            {**settings, **dict.fromkeys(paths, seed)} for seed in range(self.seeds if paths else 1)
+        )
+        runs = [self._columns(self.simulation(one).run()) for one in seeded]
         medians = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
         return {"makespan": None, "worst": max(run["makespan"] for run in runs)} | medians
 
     def simulation(self, settings: Mapping[str, Any]) -> Simulation:
+        gc.collect(1)  # The last one is a cycle of few objects but much memory.
         with files.in_bulk():
             document = read_scenario(self.scenario, settings)
             if self.sent:
@@ -109,7 +116,9 @@ class Task:
             platform = build_platform(value, folder, locate)
             kept = list(self._platforms.values())
             if len(kept) >= 32 or sum(len(other.links) for other in kept) > _KEPT_LINKS:
+                kept.clear()
                 self._platforms.clear()
+                gc.collect()
             self._platforms[key] = platform
         return platform
 
@@ -129,6 +138,20 @@ class Task:
             }
             columns |= {f"exposed_{axis}": time for axis, time in report.exposed.items()}
         return columns
+
+
+def _seed_paths(scenario: Mapping[str, Any]) -> list[str]:
+    """Of all that is random: ECMP's hash, and the placement of jobs."""
+
+    def says(entry: Any, key: str, word: str) -> bool:
+        return isinstance(entry, Mapping) and str(entry.get(key)).strip().lower() == word
+
+    platform, jobs = scenario.get("platform"), scenario.get("jobs")
+    hashed = isinstance(platform, Mapping) and says(platform.get("fabric"), "routing", "ecmp")
+    placed = enumerate(jobs if isinstance(jobs, list) else ())
+    return ["platform.fabric.seed"] * hashed + [
+        f"jobs.{i}.seed" for i, job in placed if says(job, "placement", "random")
+    ]
 
 
 @dataclass

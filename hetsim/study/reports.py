@@ -28,7 +28,7 @@ def _cell(name: str, value: Any) -> str:
     if value == math.inf:
         return "never ends"
     if name == "difference":
-        return f"{value:+.2%}" if abs(value) > _SAME else "0"
+        return f"{value:+.2%}" if abs(value) >= 5e-5 else "0"
     if name.endswith("slowdown"):
         return f"{value:.3f}×"
     formats = {"utilisation": f"{value:.1%}", "tokens_per_second": f"{value:,.0f}"}
@@ -47,7 +47,7 @@ def summary(study: "Table") -> str:
     names = [
         name
         for name, values in study.columns.items()
-        if name != "error" and (any(values) or name == "makespan")
+        if name not in ("error", "sought") and (any(values) or name == "makespan")
     ]
     rows = [
         [_cell(name, row[name]) or "failed" * (name == "makespan") for name in names]
@@ -77,15 +77,16 @@ def _answer(study: "Table") -> list[str]:
         for row in rows[:MOST_ROWS]:
             given = f" with {_label(row, study.paths)}" * bool(study.paths)
             if row[seek.path]:
-                lines.append(f"The least {seek.path} that keeps {goal}{given} is {row[seek.path]}.")
-            else:
                 lines.append(
-                    f"No {seek.path} up to {seek.nth(seek.candidates - 1)} keeps {goal}{given}."
+                    f"The {row['sought']} {seek.path} that keeps {goal}{given} is {row[seek.path]}."
                 )
+            else:
+                span = f"from {seek.nth(0)} to {seek.nth(seek.candidates - 1)}"
+                lines.append(f"No {seek.path} {span} keeps {goal}{given}.")
         return lines
     best, worst = (pick(rows, key=lambda row: row["makespan"]) for pick in (min, max))
     if worst["makespan"] <= best["makespan"] * (1 + _SAME):
-        return [f"The makespan is {format_time(best['makespan'])} at every point."]
+        return [f"The makespan is {format_time(best['makespan'])} at every point that ran."]
     if study.spec.upgrades:
         best = next(row for row in rows if row["makespan"] <= best["makespan"] * (1 + _SAME))
         if best["upgrade"] == "none":
@@ -113,17 +114,17 @@ def write_csv(study: "Table", path: str | os.PathLike[str]) -> None:
 def draw(study: "Table", path: str | os.PathLike[str]) -> None:
     """A bar for each of a few points. For many, a line along the last path for each of the rest."""
     rows = [row for row in study if not row["error"]]
-    few = len(rows) <= 24 or not study.paths
+    few, failed = len(rows) <= MOST_ROWS or not study.paths, len(study) - len(rows)
+    title = study.name + f" ({failed:,} failed and not shown)" * bool(failed)
+    paths = study.paths + ([study.spec.seek.path] if study.spec.seek else [])
     with figure(path, 10, 1.4 + 0.3 * len(rows[:MOST_ROWS]) if few else 6) as drawing:
         axes = drawing.subplots()
-        drawing.suptitle(printable(study.name), x=0.01, ha="left", fontweight="bold", fontsize=11)
+        drawing.suptitle(printable(title), x=0.01, ha="left", fontweight="bold", fontsize=11)
         if few:
             rows = rows[:MOST_ROWS]
             bars = axes.barh(range(len(rows)), [row["makespan"] for row in rows], 0.64, color=BLUE)
             axes.bar_label(bars, [format_time(row["makespan"]) for row in rows], padding=4)
-            axes.set_yticks(
-                range(len(rows)), [printable(_label(row, study.paths))[-90:] for row in rows]
-            )
+            axes.set_yticks(range(len(rows)), [printable(_label(row, paths))[-90:] for row in rows])
             axes.set(xlabel="makespan (s)", ylim=(len(rows) - 0.4, -0.6), xmargin=0.12)
             return
         *others, last = study.paths

@@ -1,5 +1,6 @@
 """What a study may say."""
 
+import math
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
@@ -11,7 +12,15 @@ from hetsim.schema import Model, Name, Names, Time
 Settings = dict[Name, Any]
 Values = Annotated[
     list[Any],
-    BeforeValidator(lambda v: list(v) if isinstance(v, list | tuple | range) else [v]),
+    BeforeValidator(
+        lambda v: (
+            v.tolist()
+            if hasattr(v, "tolist")
+            else list(v)
+            if isinstance(v, list | tuple | range)
+            else [v]
+        )
+    ),
     Field(min_length=1),
 ]
 Bound = Annotated[Decimal, Field(ge=0, lt=1e30)]
@@ -37,10 +46,10 @@ class Seek(Model):
 
     @property
     def candidates(self) -> int:
-        return int((self.high - self.low) / self.step) + 1
+        return math.ceil((self.high - self.low) / self.step) + 1
 
     def nth(self, position: int) -> str:
-        return self.value.replace("{}", f"{self.low + position * self.step:f}")
+        return self.value.replace("{}", f"{min(self.low + position * self.step, self.high):f}")
 
 
 class Upgrades(Model):
@@ -66,10 +75,6 @@ class StudySpec(Model):
             )
         fixed = [*self.set, *self.vary, *{path for point in self.points for path in point}]
         fixed += [self.seek.path] if self.seek else []
-        fixed += [SEED] if self.seeds else []
         if twice := [path for path in fixed if fixed.count(path) > 1]:
             raise InputError(f"{twice[0]} is set in two places", "Keep one.")
         return self
-
-
-SEED = "platform.fabric.seed"

@@ -43,6 +43,9 @@ class Study:
         if len(spec.points) * math.prod(map(len, spec.vary.values())) > MAX_POINTS:
             cause = f"the study has more than {MAX_POINTS:,} points"
             raise InputError(cause, "List fewer values.", document.locate(("vary",)))
+        varied = {*spec.vary, *chain(*spec.points), spec.seek and spec.seek.path}
+        for path in varied & set(overrides or ()):
+            raise InputError(f"the study varies {path}", "Change it there, not with --set.")
         with under(document.locate, ("scenario",)):
             scenario = read_scenario(self._scenario(document), {**spec.set, **(overrides or {})})
         # Relative paths then mean the same in every worker.

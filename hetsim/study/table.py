@@ -22,7 +22,7 @@ def text_of(value: Any) -> str | None:
 
 
 class Table:
-    """Iterating gives each row as a dict. pandas and Polars read it as an Arrow stream."""
+    """A row is a dict, with varied values as text. pandas and Polars read it as an Arrow stream."""
 
     def __init__(
         self,
@@ -66,6 +66,9 @@ class Table:
             dict(zip(self.columns, row, strict=True))
             for row in zip(*self.columns.values(), strict=True)
         )
+
+    def __getitem__(self, position: int) -> dict[str, Any]:
+        return {name: values[position] for name, values in self.columns.items()}
 
     def __str__(self) -> str:
         from hetsim.study.reports import summary

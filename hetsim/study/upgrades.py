@@ -32,7 +32,12 @@ def settings(selector: Selector, scenario: dict[str, Any]) -> list[dict[str, Any
 def ranking(chosen: list[Selector], usual: Outcome, outcomes: list[Outcome]) -> list[Outcome]:
     rows: list[Outcome] = []
     for (what, name), doubled, lost in zip(chosen, outcomes[::2], outcomes[1::2], strict=True):
-        row = {"upgrade": f"all {name} links" if what == "kind" else name, **doubled}
+        row = {
+            "upgrade": f"all {name} links".replace("link links", "links")
+            if what == "kind"
+            else name,
+            **doubled,
+        }
         if "makespan" in doubled:
             row["difference"] = doubled["makespan"] / (usual["makespan"] or 1) - 1
         rows.append(

@@ -41,6 +41,8 @@ class Streams:
     """How often the longest chain of waits takes each leg. By default it is the slowest leg."""
     ends: tuple[Ints, Ints] | None = None
     """The hosts at the ends of each route."""
+    prepaid: Floats | None = None
+    """The latency of each stream that is waited for elsewhere, so that only more than it counts."""
 
     @classmethod
     def along(cls, routes: Routes) -> "Streams":
@@ -77,6 +79,7 @@ class Streams:
             self.share[legs.values],
             self.messages[legs.values],
             None if self.hops is None else self.hops[legs.values],
+            prepaid=None if self.prepaid is None else self.prepaid[streams],
         )
 
     def loads(self, model: NetworkModel, link_count: int, per_leg: Floats) -> tuple[Ragged, Floats]:
@@ -113,6 +116,8 @@ class Streams:
             latency = self.legs.reduce(np.maximum, latency, 0.0)
         else:
             latency = self.legs.reduce(np.add, latency * self.hops, 0.0)
+        if self.prepaid is not None:
+            latency = np.maximum(latency - self.prepaid, 0.0)
         if (self.legs.lengths == 1).all():
             return Terms(weight / self.share, bound, latency)
         used, load = loads or self.loads(model, len(links.bandwidth), self.share)
