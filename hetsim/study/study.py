@@ -13,6 +13,7 @@ from typing import Any
 from hetsim import files
 from hetsim.errors import InputError, SimulationError, quoted
 from hetsim.formats.document import Document
+from hetsim.platform.platform import Platform
 from hetsim.scenario.scenario import read_scenario
 from hetsim.schema import under, validate
 from hetsim.study import executors, inputs, upgrades
@@ -48,6 +49,8 @@ class Study:
             raise InputError(f"the study varies {path}", "Change it there, not with --set.")
         with under(document.locate, ("scenario",)):
             scenario = read_scenario(self._scenario(document), {**spec.set, **(overrides or {})})
+        if isinstance(scenario.root.get("platform"), Platform):
+            raise InputError("a study cannot use a loaded platform", "Give its file and options.")
         # Relative paths then mean the same in every worker.
         scenario.path = Path(os.path.normpath((scenario.path or Path("scenario")).absolute()))
         self.names = set(inputs.file_names([scenario.root, spec.points, spec.vary]))
