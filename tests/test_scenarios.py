@@ -153,7 +153,7 @@ MISTAKES = [
         "cycle: 'x' waits for 'y' waits for 'x'",
     ),
     (COPY + "  compute: {host: a, flops: 1}\n", 3, "has transfer and compute"),
-    (COPY + "events: []\n", 8, "unknown key 'events'"),
+    (COPY + "weather: []\n", 8, "unknown key 'weather'"),
     (COPY + "\tat: 1\n", 8, "tabs"),
     (COPY + "---\nsteps: []\n", 10, "second document"),
     ("- transfer: {src: a, dst: b, size: 1,000,000}\n", 3, "Put the value in quotes"),
