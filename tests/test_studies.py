@@ -30,12 +30,6 @@ SWEEP = [sys.executable, "-m", "hetsim", "sweep"]
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    return tmp_path / "cache" / "hetsim"
-
-
 def study(**keys):
     return hetsim.run_study({"scenario": SYNC, **keys}, workers=1)
 

@@ -29,6 +29,7 @@ class Journal:
         self._file.write(b"\n" + json.dumps({point: outcome}).encode())
 
     def close(self, complete: bool) -> None:
+        empty = not self._file.tell()
         self._file.close()
-        if complete:
+        if complete or empty:
             self.path.unlink(missing_ok=True)
