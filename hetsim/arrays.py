@@ -108,7 +108,7 @@ class Ragged:
         offsets = offsets_of(lengths)
         values, ends = np.empty(offsets[-1], np.int32), offsets[:-1].copy()
         for positions, part in parts:
-            values[_spans(ends[positions], part.offsets)] = part.values
+            values[spans(ends[positions], part.offsets)] = part.values
             ends[positions] += part.lengths
         return cls(offsets, values)
 
@@ -130,7 +130,7 @@ class Ragged:
     def take(self, rows: Ints) -> "Ragged":
         starts = self.offsets[rows]
         offsets = offsets_of(self.offsets[rows + 1] - starts)
-        return Ragged(offsets, self.values[_spans(starts, offsets)])
+        return Ragged(offsets, self.values[spans(starts, offsets)])
 
     def where(self, keep: Flags) -> "Ragged":
         return Ragged(offsets_of(keep)[self.offsets], self.values[keep])
@@ -143,8 +143,8 @@ class Ragged:
         return result
 
 
-def _spans(starts: Ints, offsets: Ints) -> Ints:
+def spans(starts: Ints, offsets: Ints) -> Ints:
     """Runs of consecutive positions, one from each start, as long as `offsets` says."""
-    spans = np.repeat(starts - offsets[:-1], offsets[1:] - offsets[:-1])
-    spans += np.arange(offsets[-1])
-    return spans
+    positions = np.repeat(starts - offsets[:-1], offsets[1:] - offsets[:-1])
+    positions += np.arange(offsets[-1])
+    return positions

@@ -159,7 +159,7 @@ class Devices:
         limits.check_memory(gemm.buffers, "Make the matrices smaller.")
         if memory:
             limits.check_total(gemm.buffers | {"other data": memory}, "Use a larger device.")
-        tuned = bool(spec.clblast or spec.parameters or spec.row)
+        tuned = bool(spec.clblast or spec.parameters)
         if spec.row and not spec.clblast:
             raise InputError("row needs tuning data", "Name its file as `clblast`.")
         if device is None or not (tuned or device.peak or device.units or device.memory_bandwidth):
@@ -168,10 +168,10 @@ class Devices:
             return gemm.flops / self.platform.speed[host], f"{gemm}; at the host's speed"
         key = device, gemm, spec.clblast, spec.row, *(spec.parameters or {}).items()
         if key not in self._times:
-            time, how = (
-                self._tuned(device, gemm, spec) if tuned else (gemm_time(device, gemm), "roofline")
-            )
-            if not tuned:
+            if tuned:
+                time, how = self._tuned(device, gemm, spec)
+            else:
+                time, how = gemm_time(device, gemm), "roofline"
                 self.note_borrowing(device, gemm.dtype)
             self._times[key] = time, f"{gemm}; {how}"
         return self._times[key]

@@ -138,7 +138,7 @@ def read_scenario(source: ScenarioSource | Document, overrides: Mapping[str, Any
 def _platform(document: Document, build: PlatformBuilder = build_platform) -> Platform:
     platform = _described(document.root.get("platform"))
     if isinstance(platform, Mapping):
-        platform = build(platform, document.folder, lambda key: document.locate(("platform", *key)))
+        platform = build(platform, document.folder, below(document.locate, "platform"))
     elif not isinstance(platform, Platform):
         remedy = "Set `platform` to an XML file or a bundled name."
         raise InputError("no platform is named", remedy, document.locate(("platform",)))

@@ -27,9 +27,9 @@ class Selector:
         return list(self.platform.links.names())
 
     def targets(self, change: Change) -> Ints:
-        chosen = self._of_kind(change.kind) if change.kind else None
         if not (patterns := change.host or change.link):
             return np.flatnonzero(self._of_kind(change.kind or ""))
+        chosen = self._of_kind(change.kind) if change.kind else None
         found = []
         for pattern in patterns:
             own = indices(self.matching(pattern, change.of_hosts))

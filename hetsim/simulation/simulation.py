@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import simpy
 
-from hetsim.arrays import Floats, floats, offsets_of
+from hetsim.arrays import Floats, floats, offsets_of, spans
 from hetsim.engine.engine import Engine
 from hetsim.engine.state import State
 from hetsim.errors import InputError, SimulationError, listing, unknown
@@ -84,7 +84,7 @@ class Simulation:
         work = np.bincount(kernel.footprint, kernel.amount, sharing.footprints)
         first, end = (np.asarray(of)[: len(work)] for of in (sharing.first_use, sharing.end_use))
         lengths, links = end - first, len(self.platform.links)
-        uses = np.repeat(first - offsets_of(lengths)[:-1], lengths) + np.arange(lengths.sum())
+        uses = spans(first, offsets_of(lengths))
         load = np.repeat(work, lengths) * np.asarray(sharing.coefficient)[uses]
         return floats(np.bincount(np.asarray(sharing.resource)[uses], load, links)[:links])
 
@@ -207,18 +207,19 @@ class Simulation:
         assumptions = self._footprints.assumptions() + self._builder.assumptions()
         assumptions += dict.fromkeys(self._resolver.notes)
         result = self._ledger.result(self.name, assumptions)
-        if scenario := self._scenario:
+        if (scenario := self._scenario) and scenario.jobs:
+            total = self.link_loads()
             ended = (id for id, (rounds, _) in scenario.jobs.items() if rounds[-1] in result)
-            result.jobs = {id: self._job_report(scenario, id, result) for id in ended}
+            result.jobs = {id: self._job_report(scenario, id, result, total) for id in ended}
         return result
 
-    def _job_report(self, scenario: Scenario, id: str, result: Result) -> JobReport:
+    def _job_report(self, scenario: Scenario, id: str, result: Result, total: Floats) -> JobReport:
         rounds, steps = scenario.jobs[id]
         alone = Simulation(scenario._replace(steps=steps, jobs={}))
         ours, least = (r[rounds[-1]].end - r[rounds[0]].start for r in (result, alone.run()))
         slowdown, contended = ours / least if least else 1.0, {}
         if slowdown > 1 + _ROUNDING:
-            links, own, total = self.platform.links, alone.link_loads(), self.link_loads()
+            links, own = self.platform.links, alone.link_loads()
             busy = np.where((own > 0) & (total > own * (1 + _ROUNDING)), total / links.bandwidth, 0)
             for link in np.argsort(-busy.astype(np.float32), kind="stable")[:_CONTENDED].tolist():
                 if busy[link]:
