@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hetsim.platform.links import Link as Link
     from hetsim.platform.platform import Platform as Platform
     from hetsim.platform.platform import Route as Route
+    from hetsim.reports.archive import load_result as load_result
     from hetsim.result import Result as Result
     from hetsim.result import Step as Step
     from hetsim.scenario.scenario import Scenario as Scenario
@@ -36,6 +37,7 @@ _HOMES = {
     "measurement.perf": ("perf",),
     "platform.links": ("Link",),
     "platform.platform": ("Platform", "Route"),
+    "reports.archive": ("load_result",),
     "result": ("Result", "Step"),
     "scenario.scenario": ("Scenario", "load_scenario"),
     "simulation.simulation": ("Simulation", "run"),

@@ -40,6 +40,11 @@ def offsets_of(lengths: ArrayLike) -> Ints:
     return offsets
 
 
+def totals(keys: Ints, values: Floats, size: int = 0) -> Floats:
+    """The sum of the values that have each key."""
+    return floats(np.bincount(keys, values, size))
+
+
 def distinct(keys: Ints, limit: int) -> tuple[Ints, Ints]:
     """The sorted distinct keys, all below `limit`, and each key's position among them."""
     if len(keys) == 1:

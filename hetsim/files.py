@@ -13,6 +13,8 @@ import yaml
 
 from hetsim.errors import InputError, Location, quoted, suggestion
 
+FilePath = str | os.PathLike[str]
+
 _PACKAGE = Path(__file__).parent
 # A wheel carries these folders inside the package; a checkout has them beside it.
 _BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent

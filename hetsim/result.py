@@ -1,18 +1,23 @@
-"""When each step started and ended."""
+"""When each step started and ended, and the ways to ask why."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hetsim.arrays import NONE, Floats
-from hetsim.errors import quoted, suggestion
-from hetsim.platform.platform import Platform
+from hetsim.errors import quoted, suggestion, unknown
+from hetsim.files import FilePath
 from hetsim.scenario.steps import KINDS, SIZELESS, Columns, Row
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from hetsim.analysis.comparison import Comparison
+    from hetsim.analysis.critical import CriticalPath
+    from hetsim.analysis.explanation import Explanation
+    from hetsim.analysis.record import Record
+    from hetsim.analysis.usage import Usage
+    from hetsim.reports.pictures import Picture
     from hetsim.training.report import TrainingReport
 
 
@@ -57,28 +62,40 @@ class JobReport(NamedTuple):
     """If it is slower: the busiest links that others use too, with its share of their bytes."""
 
 
+class About(NamedTuple):
+    name: str
+    platform: str
+    model: str
+    assumptions: list[str]
+
+
 class Result:
     """Steps in the scenario's order. `result["id"]` is one of them; times are in seconds."""
 
     def __init__(
         self,
-        name: str,
-        platform: Platform,
+        about: About,
+        hosts: Sequence[str],
+        gpus: Sequence[str],
         columns: Columns,
         start: Floats,
         end: Floats,
         details: Mapping[int, str],
         ranks: Mapping[int, Sequence[int]],
-        assumptions: list[str],
         training: Mapping[int, "TrainingReport"],
+        record: "Record",
     ) -> None:
-        self.name = name
-        self.platform, self.model = platform.name, str(platform.model)
-        self.hosts, self.assumptions = platform.hosts, assumptions
+        self.name, self.platform, self.model, self.assumptions = about
+        self.hosts, self.gpus, self.record = hosts, gpus, record
         self.columns, self.start, self.end = columns, start, end
         self.details, self.ranks, self.training = details, ranks, training
         self.jobs: dict[str, JobReport] = {}
         self.makespan = float(end.max(initial=0.0))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from hetsim.reports.archive import decode, encode
+
+        return decode, (encode(self),)
 
     def __repr__(self) -> str:
         return f"<Result of {self.name}: {len(self)} steps, makespan {self.makespan:.6g} s>"
@@ -118,24 +135,90 @@ class Result:
             self.training.get(position),
         )
 
+    @cached_property
+    def critical_path(self) -> "CriticalPath":
+        from hetsim.analysis.critical import CriticalPath
+
+        return CriticalPath(self)
+
+    def explain(self, id: str) -> "Explanation":
+        """Where a step's time went, what held it back, and the model's terms."""
+        from hetsim.analysis.explanation import explain
+
+        if id not in self._position:
+            raise unknown("step", id, self._position)
+        return explain(self, self._position[id])
+
+    def bottlenecks(self, most: int = 5) -> list["Usage"]:
+        """The links, or roles of links, that held the critical path back longest."""
+        from hetsim.analysis.usage import bottlenecks
+
+        return bottlenecks(self, True, most)
+
+    def compare(self, other: "Result") -> "Comparison":
+        """What changed from this result to the other."""
+        from hetsim.analysis.comparison import Comparison
+
+        return Comparison(self, other)
+
     def to_arrow(self) -> "pa.Table":
         """The columns id, kind, src, dst, size, start and end, for pandas or Polars."""
         from hetsim.reports.tables import arrow_table
 
         return arrow_table(self)
 
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
+    def links(self) -> "pa.Table":
+        """A row for each link that carried anything."""
+        from hetsim.reports.link_tables import link_table
+
+        return link_table(self)
+
+    def utilisation(self) -> "pa.Table":
+        """A row for each link and interval of time in which it carried anything."""
+        from hetsim.reports.link_tables import utilisation_table
+
+        return utilisation_table(self)
+
+    def to_csv(self, path: FilePath) -> None:
         from hetsim.reports.tables import write_csv
 
-        write_csv(self, path)
+        write_csv(self.to_arrow(), path)
 
     def to_json(self) -> str:
         from hetsim.reports.json_text import json_pieces
 
         return "".join(json_pieces(self))
 
-    def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the timeline as PNG, SVG or PDF."""
-        from hetsim.reports.timeline import draw
+    def plot(self, path: FilePath | None = None, by: str | None = None) -> "Picture":
+        """The timeline by host, job or step, over the links' utilisation: PNG, SVG or PDF."""
+        from hetsim.reports.timeline import timeline_picture
 
-        draw(self, path)
+        return timeline_picture(self, by).save(path)
+
+    def plot_topology(self, path: FilePath | None = None) -> "Picture":
+        from hetsim.reports.topology import topology_picture
+
+        return topology_picture(self).save(path)
+
+    def report(self, path: FilePath, by: str | None = None) -> None:
+        """One HTML file, which works offline."""
+        from hetsim.reports.run_page import write_report
+
+        write_report(self, path, by)
+
+    def trace(self, path: FilePath, by: str | None = None) -> None:
+        """Chrome's trace format if the path ends in .json, and Paje's for .paje or .trace."""
+        from hetsim.reports.traces import write_trace
+
+        write_trace(self, path, by)
+
+    def save(self, path: FilePath) -> None:
+        """For `load_result`, which needs none of the run's inputs."""
+        from hetsim.reports.archive import save
+
+        save(self, path)
+
+    def _repr_html_(self) -> str:
+        from hetsim.reports.run_page import notebook_html
+
+        return notebook_html(self)

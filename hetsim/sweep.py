@@ -1,14 +1,17 @@
 """A collective's time at each of several sizes, as nccl-tests would report it."""
 
 import json
-import os
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from hetsim.files import FilePath
 from hetsim.units import format_bandwidth, format_size, format_time
+
+if TYPE_CHECKING:
+    from hetsim.reports.pictures import Picture
 
 # How much slower than predicted healthy machines can be, above each size: see docs/accuracy.md.
 _TOLERANCES = ((2**26, 1.15), (2**16, 1.6), (0, 2.0))
@@ -90,8 +93,16 @@ class Sweep:
         extra = {"log": self.log, "findings": self.findings} if compared else {}
         return json.dumps(head | extra | {"rows": rows}, indent=2)
 
-    def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw bus bandwidth and time against size, as PNG, SVG or PDF."""
-        from hetsim.reports.perf_plot import draw
+    def plot(self, path: FilePath | None = None) -> "Picture":
+        """Bus bandwidth and time against size, as PNG, SVG or PDF."""
+        from hetsim.reports.perf_plot import perf_picture
 
-        draw(self, path)
+        return perf_picture(self).save(path)
+
+    def _repr_html_(self) -> str:
+        from hetsim.reports.pages import fragment
+        from hetsim.reports.perf_table import perf_grid
+
+        return fragment(
+            f"{self.op} on {self.platform}", self.findings, [perf_grid(self)], [self.plot()]
+        )

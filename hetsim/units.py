@@ -169,5 +169,11 @@ def format_flops(flops: float) -> str:
     return _scaled(flops, _steps(1000, "flop kflop Mflop Gflop Tflop Pflop Eflop"))
 
 
+def format_share(share: float) -> str:
+    if share < 0.0005:
+        return "<0.1%" if share else "0%"
+    return f"{share:.1%}" if share < 0.0995 or 0.99 < share < 0.9995 else f"{share:.0%}"
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

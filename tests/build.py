@@ -1,5 +1,8 @@
 """Short ways to write platforms and scenarios in tests."""
 
+import json
+from html import escape
+
 import hetsim
 
 
@@ -102,3 +105,29 @@ def net(number, **attributes):
 
 def nic(number, *ports, **slot):
     return pci(0x40 + number, tag("nic", *ports or [net(number)]), **{"class_": "0x020000"} | slot)
+
+
+HOSTILE = [
+    "<script>",
+    "=1+1",
+    r"$\frac$",
+    "</script><img src=x onerror=alert(1)>",
+    '--> "a" #{{b}}',
+    "\x1b[2J\n時",
+]
+
+
+def hostile_scenario(write):
+    """A chain of steps, hosts and links with names that some format would act on."""
+    names = [escape(name) for name in HOSTILE[:-1]]
+    parts = [tag("host", id=name, speed="1Gf") + link(name) for name in names]
+    parts += [
+        tag("route", tag("link_ctn", id=name), src=name, dst=names[i - 1])
+        for i, name in enumerate(names)
+    ]
+    write("hostile.xml", platform(zone(*parts)))
+    steps = [
+        transfer(HOSTILE[i % 5], HOSTILE[(i - 1) % 5], id=id, after=HOSTILE[i - 1 : i])
+        for i, id in enumerate(HOSTILE)
+    ]
+    return write("hostile.json", json.dumps({"platform": "hostile.xml", "steps": steps}))

@@ -47,7 +47,7 @@ def many_flows(write, count):
 
 def test_a_long_table_is_summarised_on_the_terminal_and_whole_in_files(cli, write):
     printed = cli("run", many_flows(write, 40_000), "--csv", "out.csv", "--plot", "out.png").stdout
-    assert len(printed.splitlines()) < 40
+    assert len(printed.splitlines()) < 50
     assert "40,001 steps" in printed
     assert (
         len(rows("out.csv")) == len(json.loads(hetsim.run("s.yaml").to_json())["steps"]) == 40_001

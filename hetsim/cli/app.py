@@ -8,7 +8,8 @@ from typer import Option
 import hetsim
 from hetsim.cli.measuring import calibrate, perf
 from hetsim.cli.platforms import export, inspect, route
-from hetsim.cli.running import run, sweep
+from hetsim.cli.running import compare, run, show
+from hetsim.cli.studying import sweep
 
 app = typer.Typer(
     help="Simulate transfers, computations and collectives on SimGrid and NCCL/RCCL platforms.",
@@ -19,7 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (run, sweep, perf, calibrate, inspect, route, export):
+for command in (run, show, compare, sweep, perf, calibrate, inspect, route, export):
     app.command()(command)
 
 

@@ -15,6 +15,7 @@ from hetsim.cli.options import (
     Output,
     PlatformName,
     Settings,
+    file_option,
     platform_options,
 )
 
@@ -70,12 +71,10 @@ def perf(
     algorithm: Algorithm = None,
     protocol: Protocol = None,
     expand: Annotated[bool, Option("--expand", help="Simulate message by message.")] = False,
-    calibration: Annotated[
-        Path | None, Option(metavar="FILE", help="From hetsim calibrate.")
-    ] = None,
+    calibration: Annotated[Path | None, file_option("From hetsim calibrate.")] = None,
     json: Json = False,
     plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw bandwidth against size as PNG, SVG or PDF.")
+        Path | None, file_option("Draw bandwidth against size as PNG, SVG or PDF.")
     ] = None,
     settings: Settings = None,
 ) -> None:

@@ -7,6 +7,11 @@ from typer import Argument, Option
 
 from hetsim.errors import InputError, quoted
 
+
+def file_option(help: str) -> Any:
+    return Option(metavar="FILE", help=help)
+
+
 PlatformName = Annotated[
     str,
     Argument(
@@ -25,6 +30,7 @@ Settings = Annotated[
     Option("--set", metavar="PATH=VALUE", help="Change one value. May be given many times."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of the table.")]
+Report = Annotated[Path | None, file_option("Write one HTML page, which works offline.")]
 Output = Annotated[Path, Option("-o", "--output", metavar="FILE", help="Where to write.")]
 
 

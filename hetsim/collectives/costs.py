@@ -131,7 +131,7 @@ class Costs:
         def scaled(name: str) -> float:
             return c[name] * by_protocol(name) * c.get(f"{family}_{name}", 1.0)
 
-        self.launch, self.floor = c["launch"], c["launch_floor"]
+        self.launch, self.floor, self.shape = c["launch"], c["launch_floor"], shape
         self.hop = np.array(
             [scaled("link_hop"), scaled("link_hop") * c["pcie_hop"], scaled("network_hop")]
         )
@@ -169,6 +169,27 @@ class Costs:
 
         overlap = "network_overlap" if shape.networked else "link_overlap"
         self.overlap = c[overlap] * c.get(f"{family}_{overlap}", 1.0) * by_protocol("overlap")
+
+    def figures(self) -> list[tuple[str, float, str]]:
+        """The model's terms for people to read: name, value and unit."""
+        media = {"GPU links": Medium.GPU_LINK, "PCIe": Medium.PCIE, "the network": Medium.NETWORK}
+        used = sum(demand.sum(axis=0) for demand in self.shape.demands) + self.shape.hops > 0
+        figures = [
+            ("launch", self.launch, "s"),
+            ("latency of the longest chain", self.latency, "s"),
+        ]
+        for name, medium in media.items():
+            if used[medium]:
+                figures += [
+                    (f"hops over {name}", float(self.shape.hops[medium]), ""),
+                    (f"time of a hop over {name}", float(self.hop[medium]), "s"),
+                    (f"efficiency of {name}", float(self.efficiency[medium]), ""),
+                ]
+        return [
+            *figures,
+            ("exponent of overlap", self.overlap, ""),
+            ("time on the links, per byte", self.seconds_per_byte, "s/B"),
+        ]
 
     def time_alone(self, size: Floats) -> Floats:
         latency = self.latency + self.chunks * np.minimum(size * self.piece / _CHUNK, 1)

@@ -11,7 +11,7 @@ from hetsim.arrays import Floats
 from hetsim.engine.kernel import Kernel
 
 _LAST = EventPriority(2)  # After every ordinary event of the same instant.
-_EFFORT = 3_000_000  # A few hundredths of a second: Python then sees Ctrl-C and shows progress.
+EFFORT = 3_000_000  # A few hundredths of a second: Python then sees Ctrl-C and shows progress.
 
 
 class Conditions(Protocol):
@@ -52,7 +52,7 @@ class Engine:
             self.wake()
             change = self.conditions.apply(kernel.now) if self.conditions else math.inf
             # A change comes before whatever else happens at its time.
-            due = kernel.advance(min(env.peek(), math.nextafter(change, 0)), _EFFORT)
+            due = kernel.advance(min(env.peek(), math.nextafter(change, 0)), EFFORT)
             self.on_progress()
             if due < math.inf:
                 due, stalled_since = min(due, change), math.inf

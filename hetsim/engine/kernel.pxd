@@ -15,10 +15,10 @@ cdef class Kernel:
     cdef readonly list reports
     cdef Py_ssize_t timers, dependencies
     cdef Heap endings
-    cdef readonly double[::1] latency, rate, start, end, amount
-    cdef double[::1] done, done_at, down_until, latency_factor, key
+    cdef readonly double[::1] latency, rate, start, moving, end, amount, latency_factor
+    cdef double[::1] done, done_at, down_until, key
     cdef readonly int8_t[::1] state, watched
-    cdef readonly int[::1] footprint
+    cdef readonly int[::1] footprint, cause
     cdef int[::1] running, blockers, first_dependency, left, right, successor, next_dependency
     cdef int[::1] queue, last_in_queue, next_in_queue
 

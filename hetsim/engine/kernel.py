@@ -44,7 +44,9 @@ class Kernel:
         self.amount = np.zeros(1)
         self.latency_factor = np.zeros(1)
         self.start = np.zeros(1)
+        self.moving = np.zeros(1)  # When its latency ended.
         self.end = np.zeros(1)
+        self.cause = np.zeros(1, np.int32)  # The activity whose end let its latency begin.
         self.state = np.zeros(1, np.int8)
         self.watched = np.zeros(1, np.int8)
         self.blockers = np.zeros(1, np.int32)
@@ -136,7 +138,9 @@ class Kernel:
             self.amount = grown(self.amount, size)
             self.latency_factor = grown(self.latency_factor, size)
             self.start = grown(self.start, size)
+            self.moving = grown(self.moving, size)
             self.end = grown(self.end, size)
+            self.cause = grown(self.cause, size)
             self.state = grown(self.state, size)
             self.watched = grown(self.watched, size)
             self.blockers = grown(self.blockers, size)
@@ -212,6 +216,7 @@ class Kernel:
         self.timers = self._merge(self.left[activity], self.right[activity])
         self.sharing.work += 1
         footprint = self.footprint[activity]
+        self.moving[activity] = self.now
         if self.state[activity] == WAITING:
             self._begin(activity)
         elif self.start[activity] < self.down_until[footprint]:
@@ -268,6 +273,7 @@ class Kernel:
         if self.watched[activity]:
             self.reports.append(activity)
         if self.queue[self.footprint[activity]] != NIL and self.next_in_queue[activity] != NIL:
+            self.cause[self.next_in_queue[activity]] = activity
             self._wait_latency(self.next_in_queue[activity], self.end[activity])
         dependency = self.first_dependency[activity]
         while dependency != NIL:
@@ -275,6 +281,7 @@ class Kernel:
             self.blockers[successor] -= 1
             if self.blockers[successor] == 0:
                 if self.start[successor] <= self.now:
+                    self.cause[successor] = activity
                     self._begin(successor)
                 else:
                     self._set_timer(successor, self.start[successor])

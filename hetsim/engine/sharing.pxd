@@ -14,13 +14,15 @@ cdef class Sharing:
     cdef int[::1] block_size, members, member, member_use
     cdef double[::1] member_demand
     cdef Heap marked
-    cdef int64_t sweeps, work
+    cdef int64_t sweeps
+    cdef readonly int64_t work
     cdef double water
-    cdef Py_ssize_t pool_size, uses, changes
-    cdef readonly Py_ssize_t footprints
+    cdef Py_ssize_t pool_size, changes
+    cdef readonly Py_ssize_t footprints, uses
     cdef readonly int[::1] first_use, end_use, resource
     cdef int[::1] count, holder, changed
-    cdef double[::1] weight, bound, limit, level
+    cdef readonly double[::1] weight, bound
+    cdef double[::1] limit, level
     cdef int8_t[::1] is_changed, stalled
     cdef int[::1] seat
     cdef readonly double[::1] coefficient

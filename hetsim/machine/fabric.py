@@ -12,11 +12,13 @@ import numpy as np
 from hetsim.arrays import NONE, Floats, Ints, distinct, offsets_of, scrambled
 from hetsim.machine.catalogue import Network
 from hetsim.machine.spec import FabricSpec
+from hetsim.machine.wiring import FABRIC
 from hetsim.platform.links import Link, Links
 from hetsim.units import counted
 
 PORTS_DOWN = 32  # Half of a 64-port switch.
 PORTS_PER_GROUP = 512  # A dragonfly group of 32 switches with 16 ports down each.
+_SWITCHES = {"leaf": (FABRIC, "spine"), "pod": ("spine", "core"), "group": (FABRIC, "other groups")}
 
 
 class Ports(NamedTuple):
@@ -95,7 +97,10 @@ class Fabric:
 
     def _link(self, kind: str, name: str, bandwidth: float, hops: float) -> Link:
         network, rate = self.network, float(bandwidth)
-        return Link(name, rate, hops * network.switch_latency, False, kind, rate / network.share)
+        low, high = _SWITCHES[kind]
+        ends = (high, low) if name.startswith("down") else (low, high)
+        latency = hops * network.switch_latency
+        return Link(name, rate, latency, False, kind, rate / network.share, ends)
 
     def _dragonfly(self, group: Ints) -> str:
         """Sprayed traffic may take any global link; ECMP keeps to those between its two groups."""

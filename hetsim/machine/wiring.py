@@ -12,7 +12,7 @@ from hetsim.machine.topology import Cpu, Gpu, Pci, Topology
 from hetsim.platform.links import Link
 from hetsim.units import BANDWIDTH, format_bandwidth
 
-NVSWITCH = "nvswitch"
+NVSWITCH, FABRIC = "nvswitch", "fabric"
 _DEFAULT_TRANSFER_RATE = 8.0
 
 
@@ -61,14 +61,21 @@ class Wiring:
             self.home[names[pci]] = cpu
         return names
 
-    def _link(self, kind: str, ends: str, rate: Rate, latency: float | None = None) -> Path:
+    def _link(
+        self,
+        kind: str,
+        name: str,
+        rate: Rate,
+        ends: tuple[str, str] | None = None,
+        latency: float | None = None,
+    ) -> Path:
         latency = catalogue.latency(kind) if latency is None else latency
-        link = Link(f"{kind}:{ends}", rate.achieved, latency, kind=kind, physical=rate.physical)
+        link = Link(f"{kind}:{name}", rate.achieved, latency, False, kind, rate.physical, ends)
         self.links.append(link)
         return Path(Kind.LOC, (len(self.links) - 1,), rate.achieved)
 
     def _edge(self, kind: str, a: str, b: str, rate: Rate, path_kind: Kind) -> None:
-        path = self._link(kind, f"{a}-{b}", rate)._replace(kind=path_kind)
+        path = self._link(kind, f"{a}-{b}", rate, (a, b))._replace(kind=path_kind)
         self.graph.edges[a].append((b, path))
         self._between[a, b] = path
 
@@ -188,9 +195,9 @@ class Wiring:
         for a, b in permutations(cpus, 2):
             if a.host != b.host:
                 continue
-            key = a.host, self.sockets[a], self.sockets[b]
+            key, names = (a.host, self.sockets[a], self.sockets[b]), (self.name[a], self.name[b])
             if self.sockets[a] == self.sockets[b]:
-                path = self._link("numa", f"{self.name[a]}-{self.name[b]}", on_die)
+                path = self._link("numa", "-".join(names), on_die, names)
             elif (
                 not bandwidth
                 and (ends := (packages.get(a, ""), packages.get(b, ""))) in self._between
@@ -201,7 +208,7 @@ class Wiring:
                 if key not in shared:
                     prefix = f"host{a.host}." if a.host else ""
                     shared[key] = self._link(
-                        "socket", f"{prefix}socket{key[1]}-socket{key[2]}", rate
+                        "socket", f"{prefix}socket{key[1]}-socket{key[2]}", rate, names
                     )
                 path = shared[key]
             self.graph.edges[self.name[a]].append((self.name[b], path._replace(kind=Kind.SYS)))
@@ -227,7 +234,7 @@ class Wiring:
                 latency = max(port.latency for port in pci.ports) / 2 or network.port_latency
                 rate = Rate(speed * network.share, speed)
                 known[frozenset(ports)] = (
-                    self._link("nic", f"{name}-out", rate, latency),
-                    self._link("nic", f"{name}-in", rate, latency),
+                    self._link("nic", f"{name}-out", rate, (name, FABRIC), latency),
+                    self._link("nic", f"{name}-in", rate, (FABRIC, name), latency),
                 )
             self.wires[name] = known[frozenset(ports)]

@@ -1,9 +1,10 @@
 """Links, stored as columns. Names are made only when someone asks for one."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hetsim.arrays import Flags, Floats
+from hetsim.arrays import Flags, Floats, Ints, indices
 from hetsim.errors import InputError
 
 MAX_LINKS = 20_000_000
@@ -28,6 +29,20 @@ class Link:
     kind: str = "link"
     physical: float | None = None
     """The signalling rate, where that differs from what traffic achieves."""
+    ends: tuple[str, str] | None = field(default=None, repr=False, compare=False)
+    """In a GPU node or a fabric, the devices that it leads from and to."""
+    tier: str = field(default="", repr=False, compare=False)
+    """In a SimGrid cluster, where it is, in words."""
+
+    @property
+    def role(self) -> str:
+        """What it has in common with the links that do the same job elsewhere."""
+        return self.tier or role_of(self.name)
+
+
+def role_of(name: str) -> str:
+    """A name with a star for each number. The 2 of c2c numbers nothing."""
+    return re.sub(r"\d+(?!c:)", "*", name)
 
 
 class Block(NamedTuple):
@@ -109,6 +124,19 @@ class Links:
             for repeat in range(block.repeats):
                 for link in block.pattern:
                     yield block.rename(repeat, link.name) if block.rename else link.name
+
+    def roles(self, links: Ints) -> tuple[list[str], Ints]:
+        """The distinct roles of these sorted links, and which of them each has."""
+        codes: dict[str, int] = {}
+        role = np.zeros(len(links), np.int32)
+        bounds = np.searchsorted(links, [*(block.first for block in self.blocks), len(self)])
+        for block, low, high in zip(self.blocks, bounds, bounds[1:], strict=False):
+            places, which = np.unique(
+                (links[low:high] - block.first) % len(block.pattern), return_inverse=True
+            )
+            own = (self[block.first + place].role for place in places.tolist())
+            role[low:high] = indices([codes.setdefault(name, len(codes)) for name in own])[which]
+        return list(codes), role
 
     def of_kind(self, *kinds: str) -> Flags:
         if kinds not in self._of_kind:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hetsim.reports.text import printable, table
+from hetsim.reports.text import Grid, printable, table
 from hetsim.units import counted, format_bandwidth, format_flops, format_size, format_time
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def tuning_lines(data: "TuningData") -> list[str]:
     ]
 
 
-def training_lines(id: str, report: "TrainingReport") -> list[str]:
+def training_grid(report: "TrainingReport") -> Grid:
     parts = {"computing": report.compute}
     parts |= {
         f"exposed {_AXES[axis]}-parallel communication": t for axis, t in report.exposed.items()
@@ -98,13 +98,15 @@ def training_lines(id: str, report: "TrainingReport") -> list[str]:
         for name, t in parts.items()
         if t > 1e-9 * report.step_time
     ]
+    return Grid(["a GPU's time", "", ""], rows, "<>>")
+
+
+def training_sentences(id: str, report: "TrainingReport") -> list[str]:
     return [
         printable(
             f"Training {id}: {report.parameters / 1e9:.4g} billion parameters "
             f"on {counted(report.gpus, 'GPU')}"
         ),
-        f"  step time {format_time(report.step_time)}, {report.tokens_per_second:,.0f} tokens/s, "
+        f"step time {format_time(report.step_time)}, {report.tokens_per_second:,.0f} tokens/s, "
         f"utilisation {report.utilisation:.1%}, memory {report.memory / 2**30:.1f} GiB",
-        *(f"  {line}" for line in table(["a GPU's time", "", ""], rows, "<>>")),
-        "",
     ]

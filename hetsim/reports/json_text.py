@@ -1,20 +1,26 @@
 """A result as JSON, a step to a line."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from json.encoder import encode_basestring_ascii as quote
 from typing import TYPE_CHECKING
 
+from hetsim.analysis.usage import bottlenecks
 from hetsim.scenario.steps import KINDS, SIZELESS
 
 if TYPE_CHECKING:
+    from hetsim.analysis.explanation import Explanation
     from hetsim.result import Result
 
 _BATCH = 1 << 14
 
 
-def json_pieces(result: "Result") -> Iterator[str]:
+def json_pieces(
+    result: "Result", explanations: Sequence["Explanation"] = (), path: bool = False
+) -> Iterator[str]:
+    """With `path`, the critical path is there step by step however large the run."""
+    exact = path or result.record.quick
     head: dict[str, object] = {
         "makespan": result.makespan,
         "scenario": result.name,
@@ -22,6 +28,10 @@ def json_pieces(result: "Result") -> Iterator[str]:
         "model": result.model,
         "assumptions": result.assumptions,
     }
+    head["critical_path"] = result.critical_path.to_dict(exact)
+    head["bottlenecks"] = [usage._asdict() for usage in bottlenecks(result, exact)]
+    if explanations:
+        head["explanations"] = [one.to_dict() for one in explanations]
     if result.jobs:
         head["jobs"] = {id: job._asdict() for id, job in result.jobs.items()}
     yield json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "steps": ['

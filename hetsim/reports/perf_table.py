@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from hetsim.collectives.ops import SHARDED
 from hetsim.formats.perf_logs import ELEMENT_SIZES
-from hetsim.reports.text import bullets, printable
-from hetsim.units import counted
+from hetsim.reports.text import Grid, bullets, printable
+from hetsim.units import counted, format_bandwidth, format_size, format_time
 
 if TYPE_CHECKING:
     from hetsim.sweep import Row, Sweep
@@ -73,3 +73,21 @@ def _row(sweep: "Sweep", row: "Row") -> str:
         cells += [""] * 4
     choice = printable(" ".join(filter(None, [row.algorithm, row.protocol])))
     return _line(cells, choice + "  <- slow" * row.slow)
+
+
+def perf_grid(sweep: "Sweep") -> Grid:
+    rows = [
+        [
+            format_size(row.size),
+            format_time(row.time),
+            *map(format_bandwidth, (row.algbw, row.busbw)),
+            f"{row.algorithm} {row.protocol or ''}",
+            format_time(row.measured) if row.measured else "",
+        ]
+        for row in sweep.rows
+    ]
+    return Grid(
+        ["size", "time", "algbw", "busbw", "algorithm", "measured" * bool(sweep.log)],
+        rows,
+        ">>>><>",
+    )

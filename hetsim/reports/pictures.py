@@ -1,16 +1,20 @@
 """What all pictures share."""
 
+import io
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hetsim import files
 from hetsim.errors import InputError, quoted
+from hetsim.reports.text import printable, shortened
+from hetsim.units import TIME_STEPS
 
 if TYPE_CHECKING:
+    from matplotlib.colors import Colormap
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -22,9 +26,12 @@ BLUE, ORANGE, GREEN, PINK, RED, SKY = (
     "#D55E00",
     "#56B4E9",
 )
+INK, GREY = "#22262b", "#8a9099"
+FAMILY_COLOURS = BLUE, ORANGE, GREEN, GREY, ORANGE, RED, INK, GREEN, PINK, BLUE, SKY
+LINK_COLOURS = "#4b3f72", "#cfc9e3"
 _UNDATED: dict[str, dict[str, None]] = {
     "png": {},
-    "svg": {"Date": None},
+    "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
     "pdf": {"CreationDate": None},
 }
 _STYLE: Any = {
@@ -34,6 +41,8 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
     "grid.color": "#e3e3e3",
     "legend.frameon": False,
 }
@@ -46,16 +55,52 @@ def picture_format(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-@contextmanager
-def figure(path: str | os.PathLike[str], width: float, height: float) -> Iterator["Figure"]:
-    """A figure that is saved when the block ends, the same bytes every time."""
-    import matplotlib
-    from matplotlib.figure import Figure
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """The same bytes every time. Jupyter shows it."""
 
-    kind = picture_format(path)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        drawing = Figure((width, height), dpi=150, layout="constrained")
-        yield drawing
-        with files.replacing(path) as file:
-            drawing.savefig(file, format=kind, metadata=_UNDATED[kind])
+    title: str
+    width: float
+    height: float
+    draw: Callable[["Figure"], None]
+
+    def encode(self, kind: str, titled: bool = True) -> bytes:
+        import matplotlib
+        from matplotlib.figure import Figure
+
+        with matplotlib.rc_context(), warnings.catch_warnings():
+            matplotlib.rcdefaults()
+            matplotlib.rcParams.update(_STYLE)
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure = Figure((self.width, self.height), dpi=150, layout="constrained")
+            if titled:
+                title = shortened(printable(self.title), int(10 * self.width))
+                figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=11)
+            self.draw(figure)
+            figure.savefig(file := io.BytesIO(), format=kind, metadata=_UNDATED[kind])
+        return file.getvalue()
+
+    def save(self, path: str | os.PathLike[str] | None) -> "Picture":
+        """As PNG, SVG or PDF, if there is a path."""
+        if path is not None:
+            content = self.encode(picture_format(path))
+            with files.replacing(path) as file:
+                file.write(content)
+        return self
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return self.encode("png"), {"width": round(90 * self.width)}
+
+
+def time_unit(span: float) -> tuple[float, str]:
+    """The unit for an axis that reaches this many seconds."""
+    return next((step for step in reversed(TIME_STEPS) if span >= step[0]), TIME_STEPS[0])
+
+
+def load_colours() -> "Colormap":
+    """From light to dark, so that it reads in grey too."""
+    import matplotlib
+    import numpy as np
+    from matplotlib.colors import ListedColormap
+
+    return ListedColormap(matplotlib.colormaps["magma_r"](np.linspace(0.06, 0.82, 256)))

@@ -1,6 +1,5 @@
-"""A result as an Arrow table and as CSV."""
+"""A result's steps as an Arrow table, and tables as CSV."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -19,21 +18,18 @@ if TYPE_CHECKING:
 _BATCH = 1 << 15
 
 
+def named(codes: Ints, names: pa.Array) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes == NONE), names)
+
+
 def arrow_table(result: "Result") -> pa.Table:
-    return _table(result, result.columns.ids.to_arrow(), pa.array(result.hosts, pa.string()))
-
-
-def _table(result: "Result", ids: pa.ChunkedArray, hosts: pa.Array) -> pa.Table:
-    def named(codes: Ints, names: pa.Array) -> pa.Array:
-        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes == NONE), names)
-
-    columns = result.columns
+    columns, hosts = result.columns, pa.array(result.hosts, pa.string())
     sizeless = np.isin(columns.kind, SIZELESS)
     size = np.where(sizeless, 0.0, columns.amount)
     whole = size.max(initial=0) < 2**63 and (size == np.floor(size)).all()
     return pa.table(
         {
-            "id": ids,
+            "id": columns.ids.to_arrow(),
             "kind": named(columns.kind, pa.array(KINDS)),
             "src": named(columns.src, hosts),
             "dst": named(columns.dst, hosts),
@@ -56,11 +52,23 @@ def as_text(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, bool]:
     return cells, any(mark in content for mark in b',"\r\n;\t')
 
 
-def write_csv(result: "Result", path: str | os.PathLike[str]) -> None:
-    ids, quote_ids = as_text(result.columns.ids.to_arrow())
-    hosts, quote_hosts = as_text(pa.chunked_array([result.hosts], pa.string()))
-    table = _table(result, ids, hosts.combine_chunks())
-    style = "needed" if quote_ids or quote_hosts else "none"
+def write_csv(table: pa.Table, path: files.FilePath) -> None:
+    style = "none"
+    for place, column in enumerate(table.columns):
+        if pa.types.is_dictionary(column.type):
+            codes = column.combine_chunks()
+            names, quote = as_text(pa.chunked_array([codes.dictionary]))
+            column = pa.DictionaryArray.from_arrays(
+                codes.indices, names.combine_chunks(), safe=False
+            )
+        elif pa.types.is_string(column.type):
+            column, quote = as_text(column)
+        else:
+            continue
+        table, style = (
+            table.set_column(place, table.column_names[place], column),
+            "needed" if quote else style,
+        )
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=style)
 
     def encode(first: int) -> pa.Buffer:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 WIDTH = 100
 FORMULA = r"^([=@\t\r]|[-+].*[^0-9.])"
@@ -33,3 +34,19 @@ def bullets(items: Iterable[str]) -> list[str]:
         WIDTH, "  - ", "    ", break_long_words=False, break_on_hyphens=False
     )
     return [line for item in items for line in wrapper.wrap(printable(item))]
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since names often differ only at an end."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
+
+
+class Grid(NamedTuple):
+    """A table for the terminal or for a page."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    align: str
+
+    def lines(self) -> list[str]:
+        return table(*self)

@@ -1,141 +1,245 @@
-"""The timeline: a bar for each step, or for long runs how busy each host is."""
+"""The picture of a run: its steps, its critical path and its links on one time axis."""
 
-import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hetsim.arrays import NONE, Floats, Ints
-from hetsim.reports.pictures import BLUE, GREEN, ORANGE, figure
-from hetsim.reports.text import printable
-from hetsim.scenario.steps import COMPUTE, FLOWS, JOB, TRAINING, TRANSFER
-from hetsim.units import TIME_STEPS, counted, format_time
+from hetsim.analysis.chart import link_lanes, step_lanes
+from hetsim.analysis.timeline import FAMILIES, Bars, Timeline
+from hetsim.arrays import NONE, Flags, Floats, groups
+from hetsim.reports.pictures import FAMILY_COLOURS, GREY, INK, LINK_COLOURS, Picture, time_unit
+from hetsim.reports.text import printable, shortened
+from hetsim.units import counted, format_share, format_time
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
     from hetsim.result import Result
 
-_MOST_BARS = 60
-_MOST_LANES = 256
-_BINS = 900
-_COLOURS = {
-    "transfer": BLUE,
-    "computation": ORANGE,
-    "collective": GREEN,
-    "training": "#7a5195",
-    "job": "#999999",
-}
+_WIDTH, _ROW, _GAP = 11.0, 0.2, 0.35  # Inches, inches and rows.
+_MOST_BARS, _OUTLINED, _BINS, _MOST_LINKS = 4000, 300, 400, 10
+_AREA = 1.3
 
 
-def draw(result: "Result", path: str | os.PathLike[str]) -> None:
-    span = result.makespan or 1.0
-    unit, unit_name = next((s for s in reversed(TIME_STEPS) if span >= s[0]), TIME_STEPS[0])
-    few = len(result) <= _MOST_BARS
-    with figure(path, 10, 1.5 + 0.26 * max(len(result), 3) if few else 6.5) as drawing:
-        if few:
-            axes = drawing.subplots()
-            _bars(axes, result, span, unit)
-        else:
-            top, axes = drawing.subplots(2, sharex=True, height_ratios=[1, 3])
-            _in_flight(top, result, span, unit)
-            _lanes(axes, result, span, unit)
-        axes.set_xlabel(f"time ({unit_name})")
-        title = f"{result.name} on {result.platform}: {counted(len(result), 'step')}"
-        title = f"{printable(title)} in {format_time(result.makespan)}"
-        drawing.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=11)
+def timeline_picture(result: "Result", by: str | None = None) -> Picture:
+    chart = _Chart(result, by)
+    title = f"{result.name} on {result.platform}: {counted(len(result), 'step')}"
+    height = 1.2 + _ROW * chart.rows + (0.4 + _ROW * chart.link_rows) * bool(chart.links)
+    return Picture(f"{title} in {format_time(result.makespan)}", _WIDTH, height, chart.draw)
 
 
-def _family(kind: Ints) -> Ints:
-    """The position in `_COLOURS` of each kind of step."""
-    return np.select(
-        [(kind == TRANSFER) | (kind == FLOWS), kind == COMPUTE, kind == TRAINING, kind == JOB],
-        [0, 1, 3, 4],
-        2,
-    )
-
-
-def _short(text: str) -> str:
-    return printable(text if len(text) <= 40 else text[:39] + "…")
-
-
-def _bars(axes: "Axes", result: "Result", span: float, unit: float) -> None:
-    family = _family(result.columns.kind)
-    durations = result.end - result.start
-    for number, (name, colour) in enumerate(_COLOURS.items()):
-        if len(rows := np.flatnonzero(family == number)):
-            widths = np.maximum(durations[rows], span / 600) / unit
-            axes.barh(rows, widths, 0.64, result.start[rows] / unit, color=colour, label=name)
-    labels = []
-    for row, step in enumerate(result):
-        where = step.kind if row in result.ranks else step.src
-        where = f"{step.src} → {step.dst}" if step.dst else where
-        labels.append(_short(step.id) + (f"  ({_short(where)})" if where else ""))
-        place = step.end / unit, row
-        text = format_time(step.duration)
-        axes.annotate(text, place, (4, 0), textcoords="offset points", va="center", fontsize=8)
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set(xlim=(0, 1.1 * span / unit), ylim=(max(len(labels), 1) - 0.4, -0.6))
-    axes.tick_params(axis="y", length=0)
-    axes.grid(axis="x")
-    if labels:
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0)
-
-
-def _mean_running(lane: Ints, lanes: int, start: Floats, end: Floats, span: float) -> Floats:
-    """For each lane and slice of time, the mean number of steps that are running."""
-    change = np.zeros(lanes * (_BINS + 2))
-    for times, sign in ((start, 1), (end, -1)):
-        late, whole = np.modf(times / span * _BINS)
-        cell = lane * (_BINS + 2) + whole.astype(np.int64)
-        change += sign * np.bincount(cell, 1 - late, len(change))
-        change += sign * np.bincount(cell + 1, late, len(change))
-    return np.maximum(np.cumsum(change.reshape(lanes, -1), axis=1)[:, :_BINS], 0)
-
-
-def _in_flight(axes: "Axes", result: "Result", span: float, unit: float) -> None:
-    own = ~np.isin(result.columns.kind, (FLOWS, JOB))
-    family = _family(result.columns.kind[own])
-    running = _mean_running(family, len(_COLOURS), result.start[own], result.end[own], span)
-    present = np.unique(family)
-    names, colours = (np.array(list(v))[present] for v in (_COLOURS, _COLOURS.values()))
-    times = (np.arange(_BINS) + 0.5) * span / _BINS / unit
-    axes.stackplot(times, running[present], labels=names, colors=colours, step="mid", linewidth=0)
-    axes.set_ylabel("steps running")
-    axes.grid(axis="y")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0)
-
-
-def _lanes(axes: "Axes", result: "Result", span: float, unit: float) -> None:
-    """A lane for each host that sends or computes, or for each run of such hosts."""
-    columns = result.columns
-    plain = (columns.src != NONE) & (columns.kind <= COMPUTE)
-    parties: dict[int, list[int]] = {}
-    for step, ranks in result.ranks.items():
-        parties.setdefault(id(ranks), []).append(step)
-    members = [np.array(result.ranks[steps[0]]) for steps in parties.values()]
-    hosts = np.unique(np.concatenate([columns.src[plain], *members]))
-    if not len(hosts):
-        return
-    per_lane = -(-len(hosts) // _MOST_LANES)
-    lanes = -(-len(hosts) // per_lane)
-
-    def lane_of(host: Ints) -> Ints:
-        return np.searchsorted(hosts, host) // per_lane
-
-    busy = _mean_running(
-        lane_of(columns.src[plain]), lanes, result.start[plain], result.end[plain], span
-    )
-    for steps, party in zip(parties.values(), members, strict=True):
-        running = _mean_running(
-            np.zeros(len(steps), int), 1, result.start[steps], result.end[steps], span
+class _Chart:
+    def __init__(self, result: "Result", by: str | None) -> None:
+        self.result, self.timeline = result, Timeline(result, by)
+        self.lanes = step_lanes(self.timeline, _MOST_BARS, _BINS)
+        self.links = link_lanes(result, _MOST_LINKS)
+        self.tops = np.cumsum(
+            [0, 1 + 2 * _GAP, *((lane.depth or _AREA) + _GAP for lane in self.lanes)]
         )
-        busy += np.bincount(lane_of(party), minlength=lanes)[:, None] * running
-    busy /= np.bincount(lane_of(hosts))[:, None]
-    extent = 0, span / unit, lanes - 0.5, -0.5
-    image = axes.imshow(
-        busy, "Greys", aspect="auto", extent=extent, interpolation="nearest", vmin=0
-    )
-    ticks = range(0, lanes, -(-lanes // 24))
-    axes.set_yticks(ticks, [_short(result.hosts[hosts[lane * per_lane]]) for lane in ticks])
-    axes.figure.colorbar(image, ax=axes, pad=0.01, label="steps running on the host")
+        self.rows, self.link_rows = float(self.tops[-1]), (_AREA + _GAP) * len(self.links)
+        self.span = result.makespan or 1.0
+        self.unit, self.unit_name = time_unit(self.span)
+        self.texts: list[tuple[list[str], float, float, float, str, float]] = []
+        """Wordings, the bar's ends and height, the ink, and the free room after it."""
+
+    def draw(self, figure: "Figure") -> None:
+        from matplotlib.patches import Patch
+
+        ratios = [self.rows, self.link_rows][: 1 + bool(self.links)]
+        panels = figure.subplots(len(ratios), sharex=True, squeeze=False, height_ratios=ratios)[
+            :, 0
+        ]
+        self.texts.clear()
+        self._steps(panels[0])
+        if self.links:
+            self._links(panels[1])
+        for axes in panels:
+            axes.tick_params(axis="y", length=0)
+            axes.spines["left"].set_visible(False)
+            axes.grid(axis="x")
+        panels[-1].set(xlabel=f"time ({self.unit_name})", xlim=(0, self.span / self.unit))
+        families = np.unique(self.timeline.bars.family).tolist()
+        keys = [Patch(color=FAMILY_COLOURS[one], label=FAMILIES[one]) for one in families]
+        if any(lane.depth for lane in self.lanes):
+            keys.append(Patch(color=GREY, alpha=0.35, lw=0, label="pale: off the critical path"))
+        if keys:
+            figure.legend(
+                handles=keys,
+                loc="outside lower center",
+                ncols=min(len(keys), 7),
+                fontsize=8,
+                handlelength=1.2,
+            )
+        self._write_in_bars(figure, panels[0])
+
+    def _steps(self, axes: "Axes") -> None:
+        timeline, path = self.timeline, self.timeline.path
+        if len(path.step) <= _OUTLINED:
+            self._bars(axes, path, np.zeros(len(path.step)), np.ones(len(path.step), bool))
+        else:
+            self._area(axes, timeline.running(path, _BINS // 4), 1.0, 1.0)
+        if len(self.result.critical_path) > _OUTLINED:
+            words = f"{counted(len(self.result.critical_path), 'step')}, one after another"
+            self.texts.append(([words], 0, self.span / self.unit, 0.53, "white", 0))
+        axes.axhline(1 + 1.5 * _GAP - 0.1, color=GREY, lw=0.6)
+        peak = max(
+            (sum(lane.running.values(), np.zeros(1)).max() for lane in self.lanes), default=0
+        )
+        for lane, top in zip(self.lanes, self.tops[1:], strict=False):
+            if lane.rows is None:
+                self._area(axes, lane.running, top + _AREA, _AREA / (peak or 1))
+            else:
+                self._bars(
+                    axes,
+                    timeline.bars.take(lane.bars),
+                    top + lane.rows,
+                    timeline.critical[lane.bars],
+                )
+            axes.axhline(top + (lane.depth or _AREA) + _GAP / 2, color="#ececec", lw=0.6, zorder=0)
+        middles = [0.5, *(self.tops[1:-1] + self.tops[2:] - _GAP) / 2]
+        axes.set_yticks(
+            middles,
+            [
+                "critical path",
+                *(_label(lane.label).replace(": ", "\n", lane.depth > 1) for lane in self.lanes),
+            ],
+        )
+        axes.get_yticklabels()[0].set_fontweight("bold")
+        axes.set_ylim(self.rows, -_GAP / 2)
+        if peak:
+            axes.set_title(
+                f"Areas: the steps running at once, up to {peak:,.{1 if peak < 10 else 0}f}",
+                color=INK,
+            )
+
+    def _bars(self, axes: "Axes", bars: Bars, top: Floats, critical: Flags) -> None:
+        from matplotlib.collections import PolyCollection
+        from matplotlib.colors import to_rgba_array
+
+        few = len(self.timeline.bars.step) <= _OUTLINED
+        left = bars.start / self.unit
+        right = np.maximum(bars.end, bars.start + few * self.span / 700) / self.unit
+        x, y = (
+            np.array([left, left, right, right]),
+            top + np.array([[0.04], [0.96], [0.96], [0.04]]),
+        )
+        colours = to_rgba_array(FAMILY_COLOURS)[bars.family]
+        colours[~critical, :3] = 0.52 + 0.48 * colours[~critical, :3]
+        if len(left) > _OUTLINED:
+            self._shades(axes, bars, top, colours)
+            return
+        outlined = (
+            bool(np.median(right - left) > self.span / self.unit / 200) if len(left) else False
+        )
+        style: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.5 * outlined}
+        axes.add_collection(
+            PolyCollection(list(np.stack([x.T, y.T], axis=2)), facecolors=colours, **style)
+        )
+        for i in np.flatnonzero(bars.task == NONE).tolist():
+            following = left[(top == top[i]) & (left > left[i])].min(initial=self.span / self.unit)
+            name = printable(self.result.columns.ids[bars.step[i]])
+            choices = [
+                f"{name}  {format_time(bars.end[i] - bars.start[i])}",
+                name,
+                name.rpartition("/")[2],
+            ]
+            dark = critical[i] and FAMILIES[bars.family[i]] != "computation"
+            self.texts.append(
+                (
+                    choices,
+                    left[i],
+                    right[i],
+                    top[i] + 0.53,
+                    "white" if dark else INK,
+                    following - right[i],
+                )
+            )
+
+    def _shades(self, axes: "Axes", bars: Bars, top: Floats, colours: Floats) -> None:
+        """Bars too thin to draw one by one: each pixel mixes the colours that cover it."""
+        edges = np.linspace(0, self.span, 1401)
+        for row, own in groups(np.round(100 * top).astype(int)):
+            times = np.concatenate([bars.start[own], bars.end[own]])
+            order = np.argsort(times, kind="stable")
+            level = np.cumsum(np.concatenate([colours[own], -colours[own]])[order], axis=0)
+            area = np.vstack(
+                [np.zeros(4), np.cumsum(level[:-1] * np.diff(times[order])[:, None], axis=0)]
+            )
+            mix = np.array(
+                [np.diff(np.interp(edges, times[order], one)) / edges[1] for one in area.T]
+            ).T
+            mix[:, :3] /= np.maximum(mix[:, 3:], 1e-9)
+            extent = 0, self.span / self.unit, row / 100 + 0.96, row / 100 + 0.04
+            axes.imshow(
+                mix.clip(0, 1)[None],
+                aspect="auto",
+                extent=extent,
+                interpolation="hanning",
+                zorder=2,
+            )
+
+    def _area(self, axes: "Axes", families: dict[int, Floats], bottom: float, scale: float) -> None:
+        base: Any = bottom
+        for family, running in families.items():
+            edges, top = (
+                np.linspace(0, self.span / self.unit, len(running) + 1),
+                base - scale * running,
+            )
+            axes.stairs(top, edges, baseline=base, fill=True, color=FAMILY_COLOURS[family], lw=0)
+            base = top
+
+    def _links(self, axes: "Axes") -> None:
+        exact = self.result.record.loads.edges / self.unit
+        firsts = np.arange(0, len(exact) - 1, 5 if len(exact) > 2 * _BINS else 1)
+        edges = np.append(exact[firsts], exact[-1])
+        bottoms = _AREA + (_AREA + _GAP) * np.arange(len(self.links))
+        for lane, bottom in zip(self.links, bottoms, strict=True):
+            axes.axhspan(bottom - _AREA, bottom, color="#f4f4f6", lw=0, zorder=0)
+            for values, colour in ((lane.most, LINK_COLOURS[1]), (lane.mean, LINK_COLOURS[0])):
+                means = np.add.reduceat(values * np.diff(exact), firsts) / np.diff(edges)
+                top = bottom - _AREA * np.minimum(means, 1)
+                axes.stairs(top, edges, baseline=bottom, fill=True, color=colour, lw=0)
+        usages = [lane.usage for lane in self.links]
+        names = [_label(one.label) for one in usages]
+        axes.set_yticks(bottoms - _AREA / 2, names)
+        axes.set_ylim(self.link_rows - _GAP / 2, -_GAP / 2)
+        right = axes.secondary_yaxis("right")
+        right.set_yticks(bottoms - _AREA / 2, [format_share(one.utilisation) for one in usages])
+        right.tick_params(length=0)
+        right.spines["right"].set_visible(False)
+        grouped = ". Dark: the mean of a role; light: its busiest link" * any(
+            one.links > 1 for one in usages
+        )
+        axes.set_title(
+            f"Link utilisation from 0 to 100%, with its mean on the right{grouped}", color=INK
+        )
+
+    def _write_in_bars(self, figure: "Figure", axes: "Axes") -> None:
+        """The longest wording that fits, once the axes have their size."""
+        if self.texts:
+            figure.draw_without_rendering()
+        inches = axes.get_position().width * _WIDTH / (self.span / self.unit)
+        for choices, left, right, y, colour, after in self.texts:
+            for room, x, align, ink in (
+                (right - left, (left + right) / 2, "center", colour),
+                (after - 0.08 / inches, right + 0.04 / inches, "left", INK),
+            ):
+                if fitting := [
+                    text for text in choices if 0.064 * len(text) + 0.04 < room * inches
+                ]:
+                    axes.text(
+                        x,
+                        y,
+                        fitting[0],
+                        color=ink,
+                        fontsize=7.5,
+                        ha=align,
+                        va="center",
+                        in_layout=False,
+                    )
+                    break
+
+
+def _label(text: str) -> str:
+    return shortened(printable(text), 48)

@@ -33,9 +33,12 @@ class Cabling(NamedTuple):
     split: bool
     limiter: float | None = None
 
-    def cables(self, count: int, name: Callable[[int], str], width: int = 1) -> Cables:
-        halves = ("_UP", "_DOWN") if self.split else ("",)
-        pattern = [Link(half, self.bandwidth * width, self.latency) for half in halves]
+    def cables(self, count: int, name: Callable[[int], str], tier: str, width: int = 1) -> Cables:
+        halves = {"_UP": ", up", "_DOWN": ", down"} if self.split else {"": ""}
+        pattern = [
+            Link(half, self.bandwidth * width, self.latency, tier=f"{self.cluster}: {tier}{way}")
+            for half, way in halves.items()
+        ]
         return Cables(
             self.links.repeat(pattern, count, lambda i, half: name(i) + half), len(halves)
         )
@@ -44,7 +47,7 @@ class Cabling(NamedTuple):
         if self.limiter is None:
             return Cables(0, 0)
         first = self.links.repeat(
-            [Link("limiter", self.limiter)],
+            [Link("limiter", self.limiter, tier=f"{self.cluster}: limiters")],
             count,
             lambda i, _: f"{self.cluster}_link_{number(i)}_limiter",
         )

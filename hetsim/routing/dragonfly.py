@@ -39,17 +39,27 @@ class Dragonfly:
         self.router_limiters = cabling.limiters(routers, lambda router: 2 * hosts - 1 - router)
         self.next_cable = first_cable
         colours = []
-        for count, name, width in (
-            (hosts, self._local_name, 1),
-            (self.groups * self.chassis * _pairs(self.blades), self._green_name, green),
-            (self.groups * _pairs(self.chassis) * self.blades, self._black_name, black),
-            (_pairs(self.groups), self._blue_name, blue),
+        for count, name, tier, width in (
+            (hosts, self._local_name, "host links", 1),
+            (
+                self.groups * self.chassis * _pairs(self.blades),
+                self._green_name,
+                "chassis links",
+                green,
+            ),
+            (
+                self.groups * _pairs(self.chassis) * self.blades,
+                self._black_name,
+                "group links",
+                black,
+            ),
+            (_pairs(self.groups), self._blue_name, "global links", blue),
         ):
 
             def numbered(i: int, name=name, first: int = self.next_cable) -> str:  # type: ignore[no-untyped-def]
                 return f"{name(i)}_{first + i}"
 
-            colours.append(cabling.cables(count, numbered, width))
+            colours.append(cabling.cables(count, numbered, tier, width))
             self.next_cable += count
         self.local, self.green, self.black, self.blue = colours
 

@@ -1,6 +1,6 @@
 """SimGrid's fat tree: destination-mod-k routing on a parallel-ports generalised fat tree."""
 
-from bisect import bisect_right
+from functools import partial
 from itertools import accumulate
 from math import prod
 
@@ -33,15 +33,18 @@ class FatTree:
         self.cables_below = [0, *accumulate(cables)]
         self.first_host, self.first_cable = first_host, first_cable
         self.limiters = cabling.limiters(self.nodes_below[-1], self._id)
-        self.cables = cabling.cables(self.cables_below[-1], self._name)
+        self.cables, *_ = (  # The levels' cables are consecutive.
+            cabling.cables(count, partial(self._name, level), f"level {level + 1}")
+            for level, count in enumerate(cables)
+        )
 
     def _id(self, node: int) -> int:
         """Hosts count up from 0 and switches down from 2N − 1."""
         return node if node < self.hosts else 3 * self.hosts - 1 - node
 
-    def _name(self, cable: int) -> str:
-        level = bisect_right(self.cables_below, cable) - 1
-        child, choice = divmod((cable - self.cables_below[level]) // self.p[level], self.w[level])
+    def _name(self, level: int, number: int) -> str:
+        cable = self.cables_below[level] + number
+        child, choice = divmod(number // self.p[level], self.w[level])
         subtree, copy = divmod(child, self.copies[level])
         parent = copy + self.copies[level] * choice
         parent += self.copies[level + 1] * (subtree // self.m[level])

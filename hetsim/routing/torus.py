@@ -17,7 +17,9 @@ class Torus:
         self.strides = [prod(sizes[:dimension]) for dimension in range(len(sizes))]
         self.limiters = cabling.limiters(prod(sizes))
         self.cables = cabling.cables(
-            prod(sizes) * len(sizes), lambda cable: self._name(cabling.cluster, cable)
+            prod(sizes) * len(sizes),
+            lambda cable: self._name(cabling.cluster, cable),
+            "torus links",
         )
 
     def _name(self, cluster: str, cable: int) -> str:

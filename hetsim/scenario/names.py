@@ -33,6 +33,11 @@ class Names:
         for part in self.parts:
             yield from part if isinstance(part, list) else part.to_pylist()
 
+    def take(self, positions: Ints) -> list[str]:
+        if len(positions) < 100:
+            return [self[position] for position in positions.tolist()]
+        return self.to_arrow().take(positions).to_pylist()
+
     def to_arrow(self) -> "pa.ChunkedArray":
         import pyarrow as pa
 

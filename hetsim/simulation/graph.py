@@ -36,20 +36,27 @@ class Submitted(NamedTuple):
     details: dict[int, str]
     owners: list[Ints]
     """The step of each further activity."""
+    plans: "dict[Plan, list[int]]"
+    """The steps that run each plan."""
+
+    def times(self, step: int, kernel: Kernel) -> tuple[Floats, Floats]:
+        """When each row of a training step started and ended."""
+        first = self.steps.tables[step].stop
+        rows = slice(first, first + len(self.steps.iterations[step]))
+        return np.asarray(kernel.start)[self.entry[rows]], np.asarray(kernel.end)[self.first :][
+            rows
+        ]
 
     def report(self, step: int, kernel: Kernel) -> "TrainingReport | None":
         """Where the time went, if this is a training step."""
         if (iteration := self.steps.iterations.get(step)) is None:
             return None
-        first = self.steps.tables[step].stop
-        start = np.asarray(kernel.start)[self.entry[first - 1 : first + len(iteration)]]
-        end = np.asarray(kernel.end)[self.first :]
-        return iteration.report(start[1:], end[first:], float(start[0]), float(end[step]))
+        begun = kernel.start[self.entry[self.steps.tables[step].start]]
+        return iteration.report(*self.times(step, kernel), begun, kernel.end[self.first + step])
 
-    def step_of(self, activity: int) -> int:
-        return int(
-            np.concatenate([np.arange(len(self.entry)), *self.owners])[activity - self.first]
-        )
+    def rows(self) -> Ints:
+        """The step of each activity from `first` on."""
+        return np.concatenate([np.arange(len(self.entry), dtype=np.int32), *self.owners])
 
 
 class GraphBuilder:
@@ -78,7 +85,9 @@ class GraphBuilder:
         entry = np.arange(count, dtype=np.int32)
         befores, afters, owners = [steps.before], [], []
         users, details = self._plan(steps, weights)
+        plans: dict[Plan, list[int]] = defaultdict(list)
         for template, listed in users.items():
+            plans[template.plan] += listed
             own, width = indices(listed), len(template.work)
             size = columns.amount[own]
             repeats = np.ones(len(own)) if steps.repeats is None else steps.repeats[own]
@@ -117,7 +126,7 @@ class GraphBuilder:
             indices(_joined(befores)),
             indices(_joined([entry[steps.after] if users else steps.after, *afters])),
         )
-        return Submitted(steps, first_activity, entry + first_activity, details, owners)
+        return Submitted(steps, first_activity, entry + first_activity, details, owners, plans)
 
     def _plan(
         self, steps: Steps, weights: Floats

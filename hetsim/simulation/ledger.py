@@ -10,13 +10,13 @@ import numpy as np
 import simpy
 
 from hetsim.arrays import indices
-from hetsim.engine.kernel import Kernel
 from hetsim.engine.state import State
 from hetsim.errors import InputError, quoted
-from hetsim.platform.platform import Platform
-from hetsim.result import Result, Step, step_of
+from hetsim.result import About, Result, Step, step_of
 from hetsim.scenario.steps import JOB, Columns, Row
 from hetsim.simulation.graph import Submitted
+from hetsim.simulation.recording import Recording
+from hetsim.simulation.resources import Footprints
 
 
 class Request(NamedTuple):
@@ -29,12 +29,14 @@ class Request(NamedTuple):
     event: simpy.Event
     detail: str = ""
     ranks: Sequence[int] = ()
-    training: Submitted | None = None
+    graph: Submitted | None = None
+    """If it has several activities."""
 
 
 class Ledger:
-    def __init__(self, platform: Platform, kernel: Kernel, scenario: Submitted) -> None:
-        self.platform, self.kernel, self.scenario = platform, kernel, scenario
+    def __init__(self, footprints: Footprints, scenario: Submitted) -> None:
+        self.footprints, self.scenario = footprints, scenario
+        self.platform, self.kernel = footprints.platform, footprints.kernel
         self.listed = len(scenario.entry) - scenario.steps.hidden
         self.requests: list[Request] = []
         self._exits: list[int] = []
@@ -64,7 +66,7 @@ class Ledger:
     def describe(self, activity: int) -> str:
         if request := self.request_of(activity):
             return f"the step {quoted(request.id)}"
-        steps, step = self.scenario.steps, self.scenario.step_of(activity)
+        steps, step = self.scenario.steps, int(self.scenario.rows()[activity - self.scenario.first])
         where = steps.locate(step)
         return f"the step {quoted(steps.columns.ids[step])}" + (f" ({where})" if where else "")
 
@@ -78,7 +80,7 @@ class Ledger:
         """The step that this activity has just ended."""
         hosts, starts, end = self.platform.hosts, self.kernel.start, self.kernel.end[activity]
         if asked := self.request_of(activity):
-            report = asked.training and asked.training.report(0, self.kernel)
+            report = asked.graph and asked.graph.report(0, self.kernel)
             return step_of(
                 asked.id, asked.row, hosts, starts[asked.entry], end, asked.detail, report
             )
@@ -121,16 +123,19 @@ class Ledger:
         details = {step: text for step, text in scenario.details.items() if step < own}
         ranks: dict[int, Sequence[int]] = {s: c.ranks for s, c in steps.calls.items() if s < own}
         ranks |= {step: one.ranks for step, one in steps.iterations.items()}
-        trainings = {step: (scenario, step) for step in steps.iterations}
+        graphs = [(0, scenario)]
         for step, request in enumerate(requests, own):
             if request.detail:
                 details[step] = request.detail
             if request.ranks:
                 ranks[step] = request.ranks
-            if request.training:
-                trainings[step] = request.training, 0
+            if request.graph:
+                graphs.append((step, request.graph))
         reports = {
-            s: r for s, (of, i) in trainings.items() if ended[s] and (r := of.report(i, kernel))
+            first + row: report
+            for first, graph in graphs
+            for row in graph.steps.iterations
+            if ended[first + row] and (report := graph.report(row, kernel))
         }
         if not ended.all():
             position = np.cumsum(ended) - 1
@@ -138,6 +143,7 @@ class Ledger:
             details = {int(position[s]): text for s, text in details.items() if ended[s]}
             ranks = {int(position[s]): hosts for s, hosts in ranks.items() if ended[s]}
             reports = {int(position[s]): report for s, report in reports.items()}
-        return Result(
-            name, self.platform, columns, start, end, details, ranks, assumptions, reports
-        )
+        platform, record = self.platform, Recording(self.footprints, graphs, exit, ended)
+        about = About(name, platform.name, str(platform.model), assumptions)
+        names = platform.hosts, platform.gpus
+        return Result(about, *names, columns, start, end, details, ranks, reports, record)

@@ -1,5 +1,6 @@
 """A platform's links and processors as the kernel's resources, and the footprints on them."""
 
+from array import array
 from collections import Counter
 from copy import copy
 from dataclasses import replace
@@ -24,14 +25,20 @@ def capacities(platform: Platform) -> Floats:
 
 
 class Footprints:
-    def __init__(self, platform: Platform, engine: Engine) -> None:
-        self.platform, self.kernel = platform, engine.kernel
+    def __init__(self, platform: Platform, engine: Engine, fat_pipes: bool = False) -> None:
+        """A fat pipe is only a bound. With `fat_pipes` it is a resource too, of any capacity."""
+        self.platform, self.kernel, self._fat_pipes = platform, engine.kernel, fat_pipes
+        self.definitions: list[Streams | Ints] = []
+        """The streams and the processors of the footprints after `pause`."""
+        self.changes = array("d")
+        """When profiles changed something."""
         links = platform.links
         self.links = self.initial = LinkState(links.bandwidth, links.latency, links.fatpipe)
         self.variation, self.weight = None, 1.0
         if platform.profiles:
             engine.conditions = self.variation = Variation(platform, self.kernel)
             self.links = self.variation.links
+            self.variation.on_change = lambda time, key, value: self.changes.append(time)
         self._crossed = np.zeros(len(links), bool)
         self._misses: Counter[int] = Counter()
         self._known: dict[tuple[int, int], int] = {}
@@ -65,7 +72,8 @@ class Footprints:
             streams = replace(streams, messages=self.weight * streams.messages)
         crossed, load = loads = streams.loads(model, len(self.links.bandwidth), streams.share)
         self._crossed[crossed.values] = True
-        shared = ~self.links.fatpipe[crossed.values]  # A fat pipe is only a bound.
+        self.definitions.append(streams)
+        shared = ~self.links.fatpipe[crossed.values] | self._fat_pipes
         used, load = (crossed, load) if shared.all() else (crossed.where(shared), load[shared])
         first = self._define(used, load, streams.terms(model, self.links, loads))
         if self.variation:
@@ -95,6 +103,7 @@ class Footprints:
 
     def of_computations(self, host: Ints) -> Ints:
         hosts, position = distinct(host, len(self.platform.hosts))
+        self.definitions.append(hosts)
         ones = np.ones(len(hosts))
         processors = Ragged.from_columns([len(self.links.bandwidth) + hosts])
         first = self._define(processors, ones, Terms(ones, ones, 0 * ones))

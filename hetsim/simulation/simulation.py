@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import simpy
 
-from hetsim.arrays import Floats, floats, offsets_of, spans
+from hetsim.arrays import Floats
 from hetsim.engine.engine import Engine
+from hetsim.engine.replay import total_work
 from hetsim.engine.state import State
 from hetsim.errors import InputError, SimulationError, listing, unknown
 from hetsim.loading import load_platform
@@ -67,8 +68,11 @@ class Simulation:
         self._builder = GraphBuilder(self._footprints, scenario.calibration if scenario else None)
         self._resolver = (scenario and scenario.resolver) or Resolver(self.platform)
         steps = scenario.steps if scenario else Steps(Columns.of([], []))
-        self._ledger = Ledger(self.platform, self._kernel, self._builder.submit(steps))
+        self._ledger = Ledger(self._footprints, self._builder.submit(steps))
         self._waits: dict[int, simpy.Event] = {}
+        self._askers: dict[int, simpy.Process | None] = {}
+        self._latest: dict[simpy.Process | None, int] = {None: 0}
+        """The activity that ended last, of each process and of all."""
 
     @property
     def now(self) -> float:
@@ -80,13 +84,9 @@ class Simulation:
 
     def link_loads(self) -> Floats:
         """The bytes that the steps so far put on each shared link, by its place in the platform."""
-        kernel, sharing = self._kernel, self._kernel.sharing
-        work = np.bincount(kernel.footprint, kernel.amount, sharing.footprints)
-        first, end = (np.asarray(of)[: len(work)] for of in (sharing.first_use, sharing.end_use))
-        lengths, links = end - first, len(self.platform.links)
-        uses = spans(first, offsets_of(lengths))
-        load = np.repeat(work, lengths) * np.asarray(sharing.coefficient)[uses]
-        return floats(np.bincount(np.asarray(sharing.resource)[uses], load, links)[:links])
+        kernel = self._kernel
+        total = total_work(kernel.sharing, kernel.footprint, kernel.amount)
+        return total[: len(self.platform.links)]
 
     def process(self, generator: Generator[simpy.Event, Any, Any]) -> simpy.Process:
         return self.env.process(generator)
@@ -135,7 +135,9 @@ class Simulation:
         self._engine.wake()
         done = self._builder.submit(Steps(Columns.of([id], [row]), calls={0: call}))
         entry, event = int(done.entry[0]), self.env.event()
-        return self._watch(Request(id, row, entry, done.first, event, done.details[0], call.ranks))
+        return self._watch(
+            Request(id, row, entry, done.first, event, done.details[0], call.ranks, done)
+        )
 
     def finished(self, id: str) -> simpy.Event:
         """An event for the end of one of the scenario's steps."""
@@ -161,13 +163,21 @@ class Simulation:
         return self._watch(Request(id, row, activity, activity, self.env.event(), detail))
 
     def _watch(self, request: Request) -> simpy.Event:
-        self._kernel.watched[request.exit] = 1
+        kernel, process = self._kernel, self.env.active_process
+        kernel.watched[request.exit] = 1
         self._ledger.record(request)
+        # It follows what has just ended, or else the last step of its process to end.
+        latest = self._latest[None]
+        if kernel.end[latest] < kernel.now:
+            latest = self._latest.get(process, 0) if process else 0
+        kernel.cause[request.entry] = latest
+        self._askers[request.exit] = process
         return request.event
 
     def _report(self, activity: int) -> None:
         kernel, request = self._kernel, self._ledger.request_of(activity)
         if kernel.state[activity] != State.FAILED:
+            self._latest[None] = self._latest[self._askers.pop(activity, None)] = activity
             event = request.event if request else self._waits[activity]
             event.succeed(self._ledger.finished(activity))
             return
@@ -196,6 +206,8 @@ class Simulation:
                 self.env.run(until)
         except SimulationError as error:
             raise SimulationError(*error.args) from None  # SimPy chains a copy to the original.
+        if until is not None:
+            self._engine.wake()
         running = np.flatnonzero(np.asarray(kernel.state) == State.RUNNING)
         if until is None and len(running):
             assert self._footprints.variation, "only a profile makes anything stall"

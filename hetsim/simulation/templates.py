@@ -24,6 +24,7 @@ MOST_ACTIVITIES = 1_000_000
 class Template:
     """Activities between one that starts the collective and one that ends it."""
 
+    plan: "Plan"
     footprint: Ints
     work: Floats
     """Per byte of the collective's size."""
@@ -89,7 +90,7 @@ def _folded(plan: "Plan", footprints: Footprints) -> Template:
         edges += [(first + i, first + count) for i in range(count)]
     moving = 1.0 * (indices(footprint) != footprints.pause)
     before, after = indices(edges).T
-    folded = Template(indices(footprint), moving, moving, np.array(message), before, after)
+    folded = Template(plan, indices(footprint), moving, moving, np.array(message), before, after)
     # A library's costs already hold the routes' latencies, unless an event makes them longer.
     wait = moving * bool(footprints.variation)
     return replace(folded, wait=wait, delay=plan.costs.delay) if plan.costs else folded
@@ -151,4 +152,4 @@ def _expanded(plan: "Plan", program: Program, slices: int, footprints: Footprint
         twice(0 * wait, wait),
         twice(size, size),
     )
-    return Template(*columns, before, after, delay)
+    return Template(plan, *columns, before, after, delay)

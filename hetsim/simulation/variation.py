@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import get_args
 
 import numpy as np
@@ -45,6 +46,7 @@ class Variation:
         self.replaces: dict[int, list[int]] = defaultdict(list)
         """For each spare in use, the links that it is a spare of."""
         self.stale: dict[int, tuple[Ints, Streams]] = {}
+        self.on_change: Callable[[float, Key, float], None] = lambda time, key, value: None
 
     def follow_streams(self, first: int, streams: Streams, crossed: Ragged) -> None:
         # A ring crosses many links, and is not worth taking apart for each.
@@ -102,6 +104,7 @@ class Variation:
             if value is not None and value != self.value[key]:
                 self._affect(key, self.value[key], value, self.footprints[key])
                 self.value[key] = value
+                self.on_change(now, key, value)
         while self.stale:
             numbers, streams = self.stale.popitem()[1]
             terms = streams.terms(self.platform.model, self.links)
@@ -121,7 +124,7 @@ class Variation:
                 kernel.sharing.set_terms(footprint, 1.0, value)
         elif kind in ("bandwidth", "latency"):
             getattr(self.links, kind)[target] = value
-            if kind == "bandwidth":
+            if kind == "bandwidth" and not self.links.fatpipe[target]:
                 kernel.sharing.set_capacity(target, value)
             self.stale |= {id(part): part for part in self.streams[key]}
         else:

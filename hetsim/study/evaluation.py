@@ -86,8 +86,9 @@ class Task:
             {**settings, **dict.fromkeys(paths, seed)} for seed in range(self.seeds if paths else 1)
         )
         runs = [self._columns(self.simulation(one).run()) for one in seeded]
-        medians = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
-        return {"makespan": None, "worst": max(run["makespan"] for run in runs)} | medians
+        figures = [name for name, value in runs[0].items() if isinstance(value, float)]
+        medians = {name: statistics.median(run[name] for run in runs) for name in figures}
+        return {"makespan": None, "worst": max(run["makespan"] for run in runs)} | runs[0] | medians
 
     def simulation(self, settings: Mapping[str, Any]) -> Simulation:
         gc.collect(1)  # The last one is a cycle of few objects but much memory.
@@ -123,7 +124,8 @@ class Task:
         return platform
 
     def _columns(self, result: Result) -> Outcome:
-        columns = {"makespan": result.makespan}
+        columns: Outcome = {"makespan": result.makespan, "model": result.model}
+        columns["assumptions"] = result.assumptions
         for id in self.durations:
             if id not in result:
                 raise unknown("step", id, list(result.columns.ids))

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -148,6 +149,9 @@ class Study:
         with closing(done):
             for count, (position, outcome) in enumerate(done, resumed + 1):
                 outcomes[position] = outcome
+                if "model" in outcome:  # Points share these texts, which would outweigh the rest.
+                    outcome["model"] = sys.intern(outcome["model"])
+                    outcome["assumptions"] = tuple(map(sys.intern, outcome["assumptions"]))
                 if outcome is not executors.CRASHED:
                     journal.record(json.dumps(points[position], default=str), outcome)
                 if progress:

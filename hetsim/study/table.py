@@ -12,6 +12,10 @@ from hetsim.study.spec import StudySpec
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from hetsim.reports.pictures import Picture
+
+_NO_COLUMNS = "error", "status", "model", "assumptions"
+
 
 def text_of(value: Any) -> str | None:
     if value is None or isinstance(value, str):
@@ -33,12 +37,16 @@ class Table:
         resumed: int = 0,
     ) -> None:
         self.name, self.spec, self.resumed = name, spec, resumed
+        self.models = list(dict.fromkeys(one["model"] for one in outcomes if "model" in one))
+        self.assumptions = list(
+            dict.fromkeys(a for one in outcomes for a in one.get("assumptions", ()))
+        )
         self.paths = list(dict.fromkeys(path for point in points for path in point))
         self.columns: dict[str, list[Any]] = {
             path: [text_of(point.get(path)) for point in points] for path in self.paths
         }
         names = dict.fromkeys(
-            name for outcome in outcomes for name in outcome if name not in ("error", "status")
+            name for outcome in outcomes for name in outcome if name not in _NO_COLUMNS
         )
         self.columns |= {name: [outcome.get(name) for outcome in outcomes] for name in names}
         if spec.baseline is not None:
@@ -101,8 +109,20 @@ class Table:
         with files.replacing(path) as file:
             pyarrow.parquet.write_table(self.to_arrow(), file)
 
-    def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the makespans as PNG, SVG or PDF."""
-        from hetsim.study.reports import draw
+    def plot(self, path: files.FilePath | None = None) -> "Picture":
+        """The makespans as bars, curves or a heat map: PNG, SVG or PDF."""
+        from hetsim.study.pictures import study_picture
 
-        draw(self, path)
+        return study_picture(self).save(path)
+
+    def report(self, path: files.FilePath) -> None:
+        """One HTML file, which works offline."""
+        from hetsim.study.reports import write_report
+
+        write_report(self, path)
+
+    def _repr_html_(self) -> str:
+        from hetsim.reports.pages import fragment
+        from hetsim.study.reports import answer, point_grid
+
+        return fragment(self.name, answer(self), [point_grid(self)], [self.plot()])

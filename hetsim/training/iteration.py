@@ -142,16 +142,18 @@ class Iteration:
         )
         return np.concatenate(befores, dtype=np.int32), np.concatenate(afters, dtype=np.int32)
 
-    def report(self, start: Floats, end: Floats, begun: float, ended: float) -> TrainingReport:
-        """From its rows' times. The accounts are those of the replica that worked longest."""
-        layout, spec = self.layout, self.layout.spec
-        alone, replicas = self.coupled == 1, np.arange(layout.dp)
+    def task_times(self, start: Floats, end: Floats) -> tuple[Floats, Floats]:
+        """From its rows' times, those of each task in the replica that worked longest."""
+        alone, replicas = self.coupled == 1, np.arange(self.layout.dp)
         spans = (
             end[self.first_exit[alone, None] + replicas]
             - start[self.first[:-1][alone, None] + self.width[alone, None] * replicas]
         )
         cohort = spans.sum(axis=0).argmax() // self.coupled
-        times = start[self.first[:-1] + cohort * self.width], end[self.first_exit + cohort]
+        return start[self.first[:-1] + cohort * self.width], end[self.first_exit + cohort]
+
+    def report(self, start: Floats, end: Floats, begun: float, ended: float) -> TrainingReport:
+        layout, spec, times = self.layout, self.layout.spec, self.task_times(start, end)
         compute, exposed = account(
             self.tasks, times[0].tolist(), times[1].tolist(), begun, layout.pp
         )

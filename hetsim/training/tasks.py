@@ -31,6 +31,14 @@ class Task(NamedTuple):
     experts: bool = False
     """Whether it is between only those replicas that have the same experts."""
 
+    @property
+    def role(self) -> str:
+        """Its axis, or for a computation: forward, backward or update."""
+        if self.axis != "compute":
+            return self.axis
+        backward = self.work.backward or self.work.loss_backward
+        return "update" if self.work.update else "backward" if backward else "forward"
+
 
 class _Run(NamedTuple):
     layers: int

@@ -82,7 +82,9 @@ class Clusters:
         if link := self._extra(element, "bb", f"{cabling.cluster}_backbone"):
             backbone[:] = self.links.add(link)
         limiter = cabling.limiters(len(hosts), numbers.__getitem__).link(hosts)
-        own = cabling.cables(len(hosts), lambda i: f"{cabling.cluster}_link_{numbers[i]}")
+        own = cabling.cables(
+            len(hosts), lambda i: f"{cabling.cluster}_link_{numbers[i]}", "host links"
+        )
 
         def with_router(*steps: Ints) -> Ints:
             return np.pad(np.array(steps, np.int32), [(0, 0), (0, 1)], constant_values=NONE)

@@ -148,8 +148,8 @@ class _Reader:
     def _read_cabinet(self, draft: _Draft, element: Element) -> None:
         _, names, points = self._numbered_hosts(element, draft.point)
         bandwidth, latency = BANDWIDTH.positive(element.get("bw")), TIME.parse(element.get("lat"))
-        cabling = Cabling(self.parts.links, "", bandwidth, latency, split=True)
-        first = cabling.cables(len(names), lambda i: f"link_{names[i]}").first
+        cabling = Cabling(self.parts.links, "cabinets", bandwidth, latency, split=True)
+        first = cabling.cables(len(names), lambda i: f"link_{names[i]}", "host links").first
         draft.members += points
         draft.own_links |= {p: (first + 2 * i, first + 2 * i + 1) for i, p in enumerate(points)}
 

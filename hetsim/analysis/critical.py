@@ -1,0 +1,81 @@
+"""The critical path: the steps that the end of the run waited for, one after another."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hetsim.analysis.chains import Chain, Parts, ranked
+from hetsim.arrays import NONE, Floats, totals
+
+if TYPE_CHECKING:
+    from hetsim.result import Result
+
+
+class Leg(NamedTuple):
+    """A step's stretch of the path. Its parts add up to `end - start`."""
+
+    id: str
+    start: float
+    end: float
+    parts: Parts
+
+
+class CriticalPath:
+    """Its legs follow each other from time 0 to the makespan."""
+
+    def __init__(self, result: "Result") -> None:
+        self.result = result
+        last = int(result.record.lineage.exit[result.end.argmax()]) if len(result) else 0
+        self.chain = chain = Chain(result, last, 0.0)
+        split = chain.split()
+        self.parts = Parts(*split.sum(axis=1).tolist())
+        lasting = np.flatnonzero(chain.end > chain.begin)
+        first = np.flatnonzero(np.diff(chain.step[lasting], prepend=NONE - 1))
+        self.step, self.start = chain.step[lasting[first]], chain.begin[lasting[first]]
+        self.end = np.append(self.start[1:], result.makespan)[: len(first)]
+        self._split = np.add.reduceat(split[:, lasting], first, axis=1)
+
+    def __len__(self) -> int:
+        return len(self.step)
+
+    def __getitem__(self, leg: int) -> Leg:
+        step, parts = int(self.step[leg]), Parts(*self._split[:, leg].tolist())
+        id = "(unfinished)" if step == NONE else self.result.columns.ids[step]
+        return Leg(id, float(self.start[leg]), float(self.end[leg]), parts)
+
+    def __iter__(self) -> Iterator[Leg]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        from hetsim.reports.explaining import path_text
+
+        return path_text(self)
+
+    @property
+    def kinds(self) -> dict[str, float]:
+        """Seconds by kind of step, and inside training steps by kind of task."""
+        return self.chain.by_role()
+
+    @cached_property
+    def held(self) -> Floats:
+        """For each link of the record's loads, the time for which it set the path's pace."""
+        pieces, links = self.chain.pieces, self.result.record.loads.link
+        known = np.isin(pieces.holder, links)
+        seconds = (pieces.end - pieces.start)[known]
+        return totals(np.searchsorted(links, pieces.holder[known]), seconds, len(links))
+
+    @property
+    def links(self) -> dict[str, float]:
+        """The seconds for which each link set the path's pace, longest first."""
+        record, held = self.result.record, self.held
+        places = ranked(held)[: np.count_nonzero(held)].tolist()
+        return {record.links[int(record.loads.link[i])].name: float(held[i]) for i in places}
+
+    def to_dict(self, legs: bool = True) -> dict[str, Any]:
+        facts = {"parts": self.parts._asdict(), "kinds": self.kinds, "length": len(self)}
+        if not legs:
+            return facts
+        steps = [{"id": id, "start": a, "end": b, **parts._asdict()} for id, a, b, parts in self]
+        return facts | {"links": self.links, "steps": steps}
