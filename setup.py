@@ -11,7 +11,7 @@ from setuptools import Extension, find_packages, setup
 CHECKED = bool(os.environ.get("HETSIM_CHECKED"))
 BUNDLED = {f"hetsim.bundled.{folder}": folder for folder in ("platforms", "scenarios", "studies")}
 # Fused multiply-adds would make results differ from one processor to another.
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off"]
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
 
 # pip leaves an editable install without byte code, which can cost a third of a short run.
 if "editable_wheel" in sys.argv:

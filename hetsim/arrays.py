@@ -30,7 +30,12 @@ def grown(array: ArrayLike, size: int, fill: float = 0) -> NDArray[Any]:
     # Zeroed pages cost no memory until they are written.
     new = np.full(size, fill, old.dtype) if fill else np.zeros(size, old.dtype)
     new[: len(old)] = old
-    return new
+    return new.view(np.recarray) if new.dtype.names else new
+
+
+def records(fields: dict[str, str], size: int) -> Any:
+    """Zeroed C structs, whose fields are attributes whether the module is compiled or not."""
+    return np.zeros(size, np.dtype(list(fields.items()), align=True)).view(np.recarray)
 
 
 def offsets_of(lengths: ArrayLike) -> Ints:

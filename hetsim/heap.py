@@ -8,7 +8,12 @@ INF = float("inf")
 
 
 class Heap:
-    """An indexed binary heap. Slot 0 is a sentinel, so position 0 means absent."""
+    """An indexed heap in which slot s has the four children from 4s − 2 on.
+
+    So wide, it is shallow, most items are leaves, and a child is picked without a branch. Slot 0
+    is a sentinel, so position 0 means absent. Slots past the end have infinite keys, so
+    `keys[1]` is always the least.
+    """
 
     def __init__(self, items: int) -> None:
         self.size = 0
@@ -19,12 +24,9 @@ class Heap:
 
     def reserve(self, items: int) -> None:
         """Make room for the items 0 to `items` - 1."""
-        self.keys = grown(self.keys, items + 1)
-        self.items = grown(self.items, items + 1)
+        self.keys = grown(self.keys, items + 5, INF)
+        self.items = grown(self.items, items + 5)
         self.position = grown(self.position, items)
-
-    def least_key(self) -> float:
-        return self.keys[1] if self.size else INF
 
     def put(self, item: int, key: float) -> None:
         slot = self.position[item]
@@ -32,12 +34,6 @@ class Heap:
             self.size += 1
             slot = self.size
         self._place(slot, item, key)
-
-    def lower(self, item: int, key: float) -> None:
-        """Insert the item, or reduce its key."""
-        slot = self.position[item]
-        if slot == 0 or key < self.keys[slot]:
-            self.put(item, key)
 
     def pop(self) -> int:
         item = self.items[1]
@@ -48,24 +44,29 @@ class Heap:
         slot = self.position[item]
         if slot:
             last = self.size
+            key = self.keys[last]
+            self.keys[last] = INF
             self.position[item] = 0
             self.size -= 1
             if slot != last:
-                self._place(slot, self.items[last], self.keys[last])
+                self._place(slot, self.items[last], key)
 
     def _place(self, slot: int, item: int, key: float) -> None:
-        while key < self.keys[slot >> 1]:
-            self._store(slot, self.items[slot >> 1], self.keys[slot >> 1])
-            slot >>= 1
-        while 2 * slot <= self.size:
-            child = 2 * slot
-            if child < self.size:
-                child += self.keys[child + 1] < self.keys[child]
+        while key < self.keys[(slot + 2) >> 2]:
+            parent = (slot + 2) >> 2
+            self._store(slot, self.items[parent], self.keys[parent])
+            slot = parent
+        while 4 * slot - 2 <= self.size:
+            first = 4 * slot - 2
+            child = self._lesser(self._lesser(first, first + 1), self._lesser(first + 2, first + 3))
             if self.keys[child] >= key:
                 break
             self._store(slot, self.items[child], self.keys[child])
             slot = child
         self._store(slot, item, key)
+
+    def _lesser(self, a: int, b: int) -> int:
+        return a + (b - a) * (self.keys[b] < self.keys[a])
 
     def _store(self, slot: int, item: int, key: float) -> None:
         self.keys[slot] = key

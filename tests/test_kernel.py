@@ -97,7 +97,7 @@ def test_rates_stay_fair_and_overfill_nothing_as_things_change(seed):
         kernel.advance(due, FOREVER)
         alive = [a for a in alive if kernel.state[a] == State.RUNNING]
         running = [kinds[kernel.footprint[a]] for a in alive]
-        rates = [kernel.rate[kernel.footprint[a]] for a in alive]
+        rates = [kernel.clock[kernel.footprint[a]]["rate"] for a in alive]
         np.testing.assert_allclose(
             rates, [float(r) for r in fair_rates(capacity, running)], rtol=1e-9
         )

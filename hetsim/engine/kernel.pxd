@@ -7,6 +7,10 @@ from hetsim.heap cimport Heap
 cdef double INF, INSTANT
 cdef int NIL, WAITING, LATENT, RUNNING, ENDED, FAILED
 
+cdef struct Clock:
+    double rate, done, done_at, first_end, latency, down_until
+    int running, queue
+
 @cython.final
 cdef class Kernel:
     cdef readonly Sharing sharing
@@ -15,12 +19,13 @@ cdef class Kernel:
     cdef readonly list reports
     cdef Py_ssize_t timers, dependencies
     cdef Heap endings
-    cdef readonly double[::1] latency, rate, start, moving, end, amount, latency_factor
-    cdef double[::1] done, done_at, down_until, key
+    cdef readonly Clock[::1] clock
+    cdef readonly double[::1] start, moving, end, amount, latency_factor
+    cdef double[::1] key
     cdef readonly int8_t[::1] state, watched
     cdef readonly int[::1] footprint, cause
-    cdef int[::1] running, blockers, first_dependency, left, right, successor, next_dependency
-    cdef int[::1] queue, last_in_queue, next_in_queue
+    cdef int[::1] blockers, first_dependency, left, right, successor, next_dependency
+    cdef int[::1] last_in_queue, next_in_queue
 
     cpdef set_terms(self, const int[::1] footprints, const double[::1] weight, const double[::1] bound, const double[::1] latency)
     cpdef set_queue(self, Py_ssize_t footprint, Py_ssize_t queue)
@@ -38,6 +43,7 @@ cdef class Kernel:
     cdef inline void _begin(self, Py_ssize_t activity) noexcept
     cdef inline void _wait_latency(self, Py_ssize_t activity, double since) noexcept
     cdef inline int _end_first(self, Py_ssize_t footprint) except -1
+    cdef inline void _set_running(self, Py_ssize_t footprint, Py_ssize_t first) noexcept
     cdef inline Py_ssize_t _stop_first(self, Py_ssize_t footprint) except -1
     cdef inline int _finish(self, Py_ssize_t activity) except -1
     cdef int _fail(self, Py_ssize_t activity) except -1

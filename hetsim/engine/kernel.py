@@ -7,7 +7,7 @@ the reading at which it will end, and a change of rate re-times only the first o
 
 import numpy as np
 
-from hetsim.arrays import Floats, Ints, grown
+from hetsim.arrays import Floats, Ints, grown, records
 from hetsim.engine.sharing import Sharing
 from hetsim.engine.state import State
 from hetsim.heap import Heap
@@ -17,6 +17,17 @@ INSTANT = 2.0**-50  # Times this close, relative to the clock, are one instant.
 NIL = 0  # Activities and dependencies are numbered from 1, so fresh memory reads as "none".
 
 WAITING, LATENT, RUNNING, ENDED, FAILED = State
+
+CLOCK = {  # Of a footprint, as in kernel.pxd.
+    "rate": "f8",
+    "done": "f8",
+    "done_at": "f8",
+    "first_end": "f8",  # The key of `running`, kept at hand.
+    "latency": "f8",
+    "down_until": "f8",
+    "running": "i4",
+    "queue": "i4",
+}
 
 
 class Kernel:
@@ -28,14 +39,7 @@ class Kernel:
         self.timers = NIL
         self.endings = Heap(0)
 
-        # By footprint.
-        self.latency = np.zeros(0)
-        self.rate = np.zeros(0)
-        self.done = np.zeros(0)
-        self.done_at = np.zeros(0)
-        self.down_until = np.zeros(0)
-        self.running = np.zeros(0, np.int32)
-        self.queue = np.zeros(0, np.int32)
+        self.clock = records(CLOCK, 0)
         self.last_in_queue = np.zeros(1, np.int32)
 
         # By activity. `key`, `left` and `right` file it among the timers or among the running.
@@ -64,42 +68,36 @@ class Kernel:
         """Define footprints by their resources, and return the number of the first."""
         first = self.sharing.footprints
         size = first + len(offsets) - 1
-        if size > len(self.rate):
+        if size > len(self.clock):
             size += first
             self.sharing.reserve(size)
             self.endings.reserve(size)
-            self.latency = grown(self.latency, size)
-            self.rate = grown(self.rate, size)
-            self.done = grown(self.done, size)
-            self.done_at = grown(self.done_at, size)
-            self.down_until = grown(self.down_until, size)
-            self.running = grown(self.running, size)
-            self.queue = grown(self.queue, size)
+            self.clock = grown(self.clock, size)
         self.sharing.define(offsets, resources, coefficients)
         return first
 
     def set_terms(self, footprints: Ints, weight: Floats, bound: Floats, latency: Floats) -> None:
         for i in range(len(footprints)):
             self.sharing.set_terms(footprints[i], weight[i], bound[i])
-            self.latency[footprints[i]] = latency[i]
+            self.clock[footprints[i]].latency = latency[i]
 
     def set_queue(self, footprint: int, queue: int) -> None:
         """A queue's activities take turns, in the order they began. Queues are numbered from 1."""
         if queue >= len(self.last_in_queue):
             self.last_in_queue = grown(self.last_in_queue, 2 * queue)
-        self.queue[footprint] = queue
+        self.clock[footprint].queue = queue
 
     def set_down(self, footprint: int, down: bool) -> None:
         """While a footprint is down, its activities fail."""
-        self.down_until[footprint] = INF if down else self.now
-        while down and self.running[footprint] != NIL:
+        self.clock[footprint].down_until = INF if down else self.now
+        while down and self.clock[footprint].running != NIL:
             self._fail(self._stop_first(footprint))
 
     def add_activity(self, footprint: int, amount: float, latency_factor: float, at: float) -> int:
         """Add an activity that has no predecessors, and return its number."""
         self._reserve(1, 0)
         activity = self._create(footprint, amount, latency_factor, at)
-        if self.queue[footprint] != NIL and at <= self.now:
+        if self.clock[footprint].queue != NIL and at <= self.now:
             self._begin(activity)  # Timers that tie fire in no set order.
         else:
             self._set_timer(activity, self.start[activity])
@@ -175,12 +173,12 @@ class Kernel:
             # Settle once per instant: only when the clock is about to move.
             if self._next_timer() > self.now:
                 self._retime()
-            due = min(self._next_timer(), self.endings.least_key())
+            due = min(self._next_timer(), self.endings.keys[1])
             if due > horizon or due == INF:
                 return due
             self.now = max(self.now, due)
             instant = self.now * (1 + INSTANT)
-            while self.endings.least_key() <= instant:
+            while self.endings.keys[1] <= instant:
                 self._end_first(self.endings.pop())
             while self._next_timer() <= instant:
                 self._fire_timer()
@@ -191,19 +189,21 @@ class Kernel:
         sharing.settle()
         for i in range(sharing.changes):
             footprint = sharing.changed[i]
-            sharing.is_changed[footprint] = 0
-            if self.running[footprint] == NIL:
+            sharing.footprint[footprint].is_changed = 0
+            if self.clock[footprint].running == NIL:
                 continue
             self._catch_up(footprint)
-            rate = sharing.level[footprint] * sharing.weight[footprint]
-            self.rate[footprint] = rate
-            remaining = self.key[self.running[footprint]] - self.done[footprint]
+            rate = sharing.footprint[footprint].level * sharing.footprint[footprint].weight
+            self.clock[footprint].rate = rate
+            remaining = self.clock[footprint].first_end - self.clock[footprint].done
             self.endings.put(footprint, self.now + remaining / rate if rate > 0 else INF)
         sharing.changes = 0
 
     def _catch_up(self, footprint: int) -> None:
-        self.done[footprint] += self.rate[footprint] * (self.now - self.done_at[footprint])
-        self.done_at[footprint] = self.now
+        self.clock[footprint].done += self.clock[footprint].rate * (
+            self.now - self.clock[footprint].done_at
+        )
+        self.clock[footprint].done_at = self.now
 
     def _next_timer(self) -> float:
         return self.key[self.timers] if self.timers != NIL else INF
@@ -219,15 +219,17 @@ class Kernel:
         self.moving[activity] = self.now
         if self.state[activity] == WAITING:
             self._begin(activity)
-        elif self.start[activity] < self.down_until[footprint]:
+        elif self.start[activity] < self.clock[footprint].down_until:
             self._fail(activity)
         elif self.amount[activity] == 0:
             self._finish(activity)
         else:
             self.state[activity] = RUNNING
             self._catch_up(footprint)
-            reading = self.done[footprint] + self.amount[activity]
-            self.running[footprint] = self._file(self.running[footprint], activity, reading)
+            reading = self.clock[footprint].done + self.amount[activity]
+            self._set_running(
+                footprint, self._file(self.clock[footprint].running, activity, reading)
+            )
             self.sharing.adjust(footprint, 1)
         return 0
 
@@ -235,9 +237,9 @@ class Kernel:
         footprint = self.footprint[activity]
         self.state[activity] = LATENT
         self.start[activity] = max(self.start[activity], self.now)
-        if self.queue[footprint] != NIL:
-            ahead = self.last_in_queue[self.queue[footprint]]
-            self.last_in_queue[self.queue[footprint]] = activity
+        if self.clock[footprint].queue != NIL:
+            ahead = self.last_in_queue[self.clock[footprint].queue]
+            self.last_in_queue[self.clock[footprint].queue] = activity
             if ahead != NIL and self.state[ahead] != ENDED:
                 self.next_in_queue[ahead] = activity
                 return
@@ -245,25 +247,31 @@ class Kernel:
 
     def _wait_latency(self, activity: int, since: float) -> None:
         footprint = self.footprint[activity]
-        latency = self.latency[footprint] * self.latency_factor[activity]
-        self._set_timer(activity, since if self.down_until[footprint] == INF else since + latency)
+        latency = self.clock[footprint].latency * self.latency_factor[activity]
+        self._set_timer(
+            activity, since if self.clock[footprint].down_until == INF else since + latency
+        )
 
     def _end_first(self, footprint: int) -> int:
         """End the footprint's first activity, and any that tie with it."""
-        self.done[footprint] = self.key[self.running[footprint]]
-        self.done_at[footprint] = self.now
-        reading = self.done[footprint] + self.rate[footprint] * self.now * INSTANT
-        while self.running[footprint] != NIL and self.key[self.running[footprint]] <= reading:
+        self.clock[footprint].done = self.clock[footprint].first_end
+        self.clock[footprint].done_at = self.now
+        reading = self.clock[footprint].done + self.clock[footprint].rate * self.now * INSTANT
+        while self.clock[footprint].running != NIL and self.clock[footprint].first_end <= reading:
             self._finish(self._stop_first(footprint))
         return 0
 
+    def _set_running(self, footprint: int, first: int) -> None:
+        self.clock[footprint].running = first
+        self.clock[footprint].first_end = self.key[first]
+
     def _stop_first(self, footprint: int) -> int:
-        activity = self.running[footprint]
-        self.running[footprint] = self._merge(self.left[activity], self.right[activity])
+        activity = self.clock[footprint].running
+        self._set_running(footprint, self._merge(self.left[activity], self.right[activity]))
         self.sharing.adjust(footprint, -1)
-        if self.running[footprint] == NIL:
+        if self.clock[footprint].running == NIL:
             self.endings.discard(footprint)
-            self.rate[footprint] = self.done[footprint] = 0.0
+            self.clock[footprint].rate = self.clock[footprint].done = 0.0
         return activity
 
     def _finish(self, activity: int) -> int:
@@ -272,7 +280,10 @@ class Kernel:
         self.unfinished -= 1
         if self.watched[activity]:
             self.reports.append(activity)
-        if self.queue[self.footprint[activity]] != NIL and self.next_in_queue[activity] != NIL:
+        if (
+            self.clock[self.footprint[activity]].queue != NIL
+            and self.next_in_queue[activity] != NIL
+        ):
             self.cause[self.next_in_queue[activity]] = activity
             self._wait_latency(self.next_in_queue[activity], self.end[activity])
         dependency = self.first_dependency[activity]

@@ -36,8 +36,8 @@ class Replay:
         self.load, self.since = np.zeros(rows), np.zeros(rows)
         self.is_full = np.zeros(rows, np.int8)
 
-        self.first_use = np.array(sharing.first_use)
-        self.end_use = np.array(sharing.end_use)
+        self.first_use = np.asarray(sharing.footprint)["first_use"].copy()
+        self.end_use = np.asarray(sharing.footprint)["end_use"].copy()
         self.holder = np.full(sharing.footprints, UNSEEN, np.int32)
         self.stopped = np.zeros(sharing.footprints, np.int8)
         self.spells = 0
@@ -57,7 +57,7 @@ class Replay:
                 self.next += 1
             sharing.settle()
             for i in range(sharing.changes):
-                sharing.is_changed[sharing.changed[i]] = 0
+                sharing.footprint[sharing.changed[i]].is_changed = 0
                 self._note(sharing.changed[i])
             sharing.changes = 0
             self.now = min(self.times[self.next] if self.next < len(self.times) else INF, until)
@@ -70,24 +70,24 @@ class Replay:
 
     def _note(self, footprint: int) -> int:
         sharing = self.sharing
-        if self.first_use[footprint] != sharing.first_use[footprint]:  # It was rerouted.
+        if self.first_use[footprint] != sharing.footprint[footprint].first_use:  # It was rerouted.
             for use in range(self.first_use[footprint], self.end_use[footprint]):
-                self._book(sharing.resource[use])
-            self.first_use[footprint] = sharing.first_use[footprint]
-            self.end_use[footprint] = sharing.end_use[footprint]
-        narrowest, fastest = NOBODY, sharing.bound[footprint] / FULL
+                self._book(sharing.use[use].resource)
+            self.first_use[footprint] = sharing.footprint[footprint].first_use
+            self.end_use[footprint] = sharing.footprint[footprint].end_use
+        narrowest, fastest = NOBODY, sharing.footprint[footprint].bound / FULL
         for use in range(self.first_use[footprint], self.end_use[footprint]):
-            resource = sharing.resource[use]
+            resource = sharing.use[use].resource
             self._book(resource)
-            if self.width[resource] < fastest * sharing.coefficient[use]:
+            if self.width[resource] < fastest * sharing.use[use].coefficient:
                 narrowest = resource
-                fastest = FULL * self.width[resource] / sharing.coefficient[use]
-        if sharing.count[footprint] == 0:
+                fastest = FULL * self.width[resource] / sharing.use[use].coefficient
+        if sharing.footprint[footprint].count == 0:
             return 0
-        holder = sharing.holder[footprint]
+        holder = sharing.footprint[footprint].holder
         if holder == NOBODY:
             holder = narrowest
-        stopped = sharing.level[footprint] == 0
+        stopped = sharing.footprint[footprint].level == 0
         if stopped and fastest > 0:
             holder = NOBODY
         if holder != self.holder[footprint] or stopped != self.stopped[footprint]:
@@ -127,19 +127,19 @@ class Replay:
             self.done[row, bin] += load * (until - since)
         self.since[row] = self.now
         # What is left of a running sum when all its members have stopped is rounding.
-        load, width = self.sharing.load[resource], self.width[resource]
+        load, width = self.sharing.resource[resource].load, self.width[resource]
         self.load[row] = load if load > 1e-12 * width > 0 else 0.0
         self.is_full[row] = load >= FULL * width
 
 
 def total_work(sharing: Sharing, footprint: Ints, amount: Floats) -> Floats:
     """What these activities ask of each resource."""
-    work, total = np.zeros(sharing.footprints), np.zeros(len(sharing.capacity))
+    work, total = np.zeros(sharing.footprints), np.zeros(len(sharing.resource))
     for activity in range(1, len(footprint)):
         work[footprint[activity]] += amount[activity]
     for one in range(sharing.footprints):
-        for use in range(sharing.first_use[one], sharing.end_use[one]):
-            total[sharing.resource[use]] += work[one] * sharing.coefficient[use]
+        for use in range(sharing.footprint[one].first_use, sharing.footprint[one].end_use):
+            total[sharing.use[use].resource] += work[one] * sharing.use[use].coefficient
     return np.asarray(total)
 
 

@@ -21,7 +21,7 @@ footprint.
 
 import numpy as np
 
-from hetsim.arrays import Floats, Ints, grown
+from hetsim.arrays import Floats, Ints, grown, records
 from hetsim.heap import Heap
 
 INF = float("inf")
@@ -29,268 +29,267 @@ ROUNDING = 2.0**-50  # Relative differences this small are not differences.
 DRIFT = 2.0**-30  # More than a running sum of loads can stray, relative to the capacity.
 NOBODY = -1
 
+# What is read together is stored together, as the structs of sharing.pxd.
+RESOURCE = {
+    "load": "f8",
+    "alarm": "f8",  # A load above this needs a look: any load, if it is holding or marked.
+    "capacity": "f8",
+    "held_level": "f8",  # Infinite while it holds nobody.
+    "held_demand": "f8",  # At most the demand of those it holds.
+    "fill_level": "f8",  # Negative when out of date.
+    "closed_in": "i8",
+    "block": "i8",  # Its running footprints have the seats from here on.
+    "block_size": "i4",
+    "members": "i4",
+    "holds": "i4",
+}
+FOOTPRINT = {
+    "level": "f8",
+    "limit": "f8",
+    "weight": "f8",
+    "bound": "f8",
+    "count": "i4",
+    "holder": "i4",
+    "first_use": "i4",
+    "end_use": "i4",
+    "is_changed": "i4",
+    "stalled": "i4",
+}
+USE = {"coefficient": "f8", "resource": "i4", "seat": "i4"}  # One resource of one footprint.
+SEAT = {"demand": "f8", "footprint": "i4", "use": "i4"}  # The demand is load per unit of level.
+
 
 class Sharing:
     def __init__(self, capacity: Floats) -> None:
-        resources = len(capacity)
-        self.capacity = np.array(capacity, np.float64)
-        self.load = np.zeros(resources)
-        self.held_level = np.full(resources, INF)  # Infinite while it holds nobody.
-        self.held_demand = np.zeros(resources)  # At most the demand of those it holds.
-        self.fill_level = np.zeros(resources)  # Negative when out of date.
-        self.closed_in = np.zeros(resources, np.int64)
-        self.marked = Heap(resources)
+        resources = records(RESOURCE, len(capacity))
+        resources.capacity, resources.held_level = capacity, INF
+        resources.alarm = resources.capacity * (1 + ROUNDING)
+        self.resource = resources
+        self.footprint, self.footprints = records(FOOTPRINT, 0), 0
+        self.use, self.uses = records(USE, 0), 0
+        self.seat, self.seats = records(SEAT, 0), 0
+        self.changed, self.changes = np.zeros(1, np.int32), 0
+        self.alarmed = np.zeros(1, np.int32)
+        self.marked = Heap(len(capacity))
         self.sweeps = 0
         self.water = 0.0
         self.work = 0
 
-        # Each resource lists its running footprints in a block of one pool.
-        self.block = np.zeros(resources, np.int64)
-        self.block_size = np.zeros(resources, np.int32)
-        self.members = np.zeros(resources, np.int32)
-        self.pool_size = 0
-        self.member = np.zeros(0, np.int32)
-        self.member_use = np.zeros(0, np.int32)
-        self.member_demand = np.zeros(0)  # Load per unit of level.
-
-        self.footprints = 0
-        self.first_use = np.zeros(0, np.int32)
-        self.end_use = np.zeros(0, np.int32)
-        self.weight = np.zeros(0)
-        self.bound = np.zeros(0)
-        self.stalled = np.zeros(0, np.int8)
-        self.limit = np.zeros(0)
-        self.level = np.zeros(0)
-        self.count = np.zeros(0, np.int32)
-        self.holder = np.zeros(0, np.int32)
-        self.is_changed = np.zeros(0, np.int8)
-        self.changed = np.zeros(0, np.int32)
-        self.changes = 0
-
-        # A use is one resource of one footprint.
-        self.uses = 0
-        self.resource = np.zeros(0, np.int32)
-        self.coefficient = np.zeros(0)
-        self.seat = np.zeros(0, np.int32)  # Its place in the resource's block.
-
     def reserve(self, footprints: int) -> None:
-        self.first_use = grown(self.first_use, footprints)
-        self.end_use = grown(self.end_use, footprints)
-        self.weight = grown(self.weight, footprints)
-        self.bound = grown(self.bound, footprints)
-        self.stalled = grown(self.stalled, footprints)
-        self.limit = grown(self.limit, footprints)
-        self.level = grown(self.level, footprints)
-        self.count = grown(self.count, footprints)
-        self.holder = grown(self.holder, footprints)
-        self.is_changed = grown(self.is_changed, footprints)
-        self.changed = grown(self.changed, footprints)
+        self.footprint = grown(self.footprint, footprints)
+        self.changed = grown(self.changed, footprints + 1)
 
     def define(self, offsets: Ints, resources: Ints, coefficients: Floats) -> None:
         """Append footprints, for which there must be room."""
         first = self._add_uses(resources, coefficients)
         for i in range(len(offsets) - 1):
-            self.first_use[self.footprints] = first + offsets[i]
-            self.end_use[self.footprints] = first + offsets[i + 1]
+            self.footprint[self.footprints].first_use = first + offsets[i]
+            self.footprint[self.footprints].end_use = first + offsets[i + 1]
             self.footprints += 1
 
-    def redefine(self, footprint: int, resources: Ints, coefficients: Floats) -> None:
-        count = self.count[footprint]
+    def redefine(self, f: int, resources: Ints, coefficients: Floats) -> None:
+        count = self.footprint[f].count
         if count:
-            self.adjust(footprint, -count)
-        self.first_use[footprint] = self._add_uses(resources, coefficients)
-        self.end_use[footprint] = self.uses
+            self.adjust(f, -count)
+        first = self._add_uses(resources, coefficients)
+        self.footprint[f].first_use = first
+        self.footprint[f].end_use = self.uses
         if count:
-            self.adjust(footprint, count)
+            self.adjust(f, count)
 
     def _add_uses(self, resources: Ints, coefficients: Floats) -> int:
         first = self.uses
         self.uses += len(resources)
-        if self.uses > len(self.resource):
-            self.resource = grown(self.resource, self.uses + first)
-            self.coefficient = grown(self.coefficient, self.uses + first)
-            self.seat = grown(self.seat, self.uses + first)
+        if self.uses > len(self.use):
+            self.use = grown(self.use, self.uses + first)
+            self.alarmed = np.zeros(self.uses + first + 1, np.int32)
         for i in range(len(resources)):
-            self.resource[first + i] = resources[i]
-            self.coefficient[first + i] = coefficients[i]
+            self.use[first + i].resource = resources[i]
+            self.use[first + i].coefficient = coefficients[i]
         return first
 
-    def set_terms(self, footprint: int, weight: float, bound: float) -> None:
-        count = self.count[footprint]
+    def set_terms(self, f: int, weight: float, bound: float) -> None:
+        count = self.footprint[f].count
         if count:
-            self.adjust(footprint, -count)
-        self.weight[footprint] = weight
-        self.bound[footprint] = bound
+            self.adjust(f, -count)
+        self.footprint[f].weight = weight
+        self.footprint[f].bound = bound
         if count:
-            self.adjust(footprint, count)
+            self.adjust(f, count)
 
-    def set_stalled(self, footprint: int, stalled: bool) -> None:
-        self.stalled[footprint] = stalled
-        self.set_terms(footprint, self.weight[footprint], self.bound[footprint])
+    def set_stalled(self, f: int, stalled: bool) -> None:
+        self.footprint[f].stalled = stalled
+        self.set_terms(f, self.footprint[f].weight, self.footprint[f].bound)
 
-    def set_capacity(self, resource: int, capacity: float) -> None:
-        self.capacity[resource] = capacity
+    def set_capacity(self, r: int, capacity: float) -> None:
+        self.resource[r].capacity = capacity
+        self._arm(r)
         # Limits depend on capacities, so the members enter afresh.
-        first = self.block[resource]
-        for footprint in list(self.member[first : first + self.members[resource]]):
-            self.set_terms(footprint, self.weight[footprint], self.bound[footprint])
+        first = self.resource[r].block
+        members = [
+            self.seat[seat].footprint for seat in range(first, first + self.resource[r].members)
+        ]
+        for f in members:
+            self.set_terms(f, self.footprint[f].weight, self.footprint[f].bound)
 
-    def adjust(self, footprint: int, change: int) -> int:
+    def adjust(self, f: int, change: int) -> int:
         """Change the number of running activities that have this footprint."""
-        if self.count[footprint] == 0:
-            self._enter(footprint)
-        self.count[footprint] += change
-        count = self.count[footprint]
-        weight = self.weight[footprint]
-        if change < 0 and self.holder[footprint] != NOBODY:
-            self.held_demand[self.holder[footprint]] = 0.0
-        rate = change * weight * self.level[footprint]
-        for use in range(self.first_use[footprint], self.end_use[footprint]):
-            resource = self.resource[use]
-            seat = self.block[resource] + self.seat[use]
-            self.member_demand[seat] = count * weight * self.coefficient[use]
-            self.load[resource] += rate * self.coefficient[use]
-            if count == 0:
-                self._unseat(resource, seat)
-            if change > 0:
-                self._mark_fuller(resource)
-            else:
-                self._mark_emptier(resource)
-        self.work += 1 + self.end_use[footprint] - self.first_use[footprint]
-        self._note_change(footprint)
+        if self.footprint[f].count == 0:
+            self._enter(f)
+        self.footprint[f].count += change
+        mass = self.footprint[f].count * self.footprint[f].weight
+        holder = self.footprint[f].holder
+        if change < 0 and holder != NOBODY:
+            self.resource[holder].held_demand = 0.0
+            if mass == 0:
+                self._release(holder)
+        rate = change * self.footprint[f].weight * self.footprint[f].level
+        for use in range(self.footprint[f].first_use, self.footprint[f].end_use):
+            r = self.use[use].resource
+            seat = self.resource[r].block + self.use[use].seat
+            self.seat[seat].demand = mass * self.use[use].coefficient
+            self.resource[r].load += rate * self.use[use].coefficient
+            if mass == 0:
+                self._unseat(r, seat)
+            if self.resource[r].load > self.resource[r].alarm:
+                self._mark(r, change > 0)
+        self.work += 1 + self.footprint[f].end_use - self.footprint[f].first_use
+        self._note_change(f)
         return 0
 
-    def _enter(self, footprint: int) -> int:
+    def _enter(self, f: int) -> int:
         """Seat a footprint at its resources, at the highest level that they all allow."""
-        fastest = 0.0 if self.stalled[footprint] else self.bound[footprint]
+        fastest = 0.0 if self.footprint[f].stalled else self.footprint[f].bound
         level = INF
         holder = NOBODY
-        for use in range(self.first_use[footprint], self.end_use[footprint]):
-            resource = self.resource[use]
-            if self.members[resource] == self.block_size[resource]:
-                self._widen_block(resource)
-            seat = self.block[resource] + self.members[resource]
-            self.member[seat] = footprint
-            self.member_use[seat] = use
-            self.seat[use] = self.members[resource]
-            self.members[resource] += 1
-            fastest = min(fastest, self.capacity[resource] / self.coefficient[use])
-            if self.held_level[resource] < level:
-                level = self.held_level[resource]
-                holder = resource
-        limit = fastest / self.weight[footprint]
-        self.limit[footprint] = limit
-        self.level[footprint] = min(level, limit)
-        self.holder[footprint] = holder if level < limit else NOBODY
+        for use in range(self.footprint[f].first_use, self.footprint[f].end_use):
+            r = self.use[use].resource
+            members = self.resource[r].members
+            if members == self.resource[r].block_size:
+                self._widen_block(r)
+            self.seat[self.resource[r].block + members].footprint = f
+            self.seat[self.resource[r].block + members].use = use
+            self.use[use].seat = members
+            self.resource[r].members = members + 1
+            fastest = min(fastest, self.resource[r].capacity / self.use[use].coefficient)
+            holder = r if self.resource[r].held_level < level else holder
+            level = min(level, self.resource[r].held_level)
+        limit = fastest / self.footprint[f].weight
+        self.footprint[f].limit = limit
+        self.footprint[f].level = min(level, limit)
+        self.footprint[f].holder = NOBODY
+        if level < limit:
+            self.footprint[f].holder = holder
+            self.resource[holder].holds += 1
         return 0
 
-    def _unseat(self, resource: int, seat: int) -> None:
-        self.members[resource] -= 1
-        last = self.block[resource] + self.members[resource]
-        self._copy_seat(last, seat)
-        self.seat[self.member_use[seat]] = seat - self.block[resource]
-        if self.members[resource] == 0:
-            self.load[resource] = 0.0
-            self.held_level[resource] = INF
-            self.held_demand[resource] = 0.0
+    def _release(self, r: int) -> None:
+        """It holds one footprint fewer."""
+        self.resource[r].held_demand = 0.0
+        self.resource[r].holds -= 1
+        if self.resource[r].holds == 0:
+            self.resource[r].held_level = INF
+            self._arm(r)
 
-    def _widen_block(self, resource: int) -> int:
-        size = max(2, 2 * self.block_size[resource])
-        if self.pool_size + size > len(self.member):
-            room = 2 * (self.pool_size + size)
-            self.member = grown(self.member, room)
-            self.member_use = grown(self.member_use, room)
-            self.member_demand = grown(self.member_demand, room)
-        for i in range(self.members[resource]):
-            self._copy_seat(self.block[resource] + i, self.pool_size + i)
-        self.block[resource] = self.pool_size
-        self.block_size[resource] = size
-        self.pool_size += size
+    def _arm(self, r: int) -> None:
+        watched = self.resource[r].holds or self.marked.position[r]
+        self.resource[r].alarm = -INF if watched else self.resource[r].capacity * (1 + ROUNDING)
+
+    def _unseat(self, r: int, seat: int) -> None:
+        self.resource[r].members -= 1
+        self.seat[seat] = self.seat[self.resource[r].block + self.resource[r].members]
+        self.use[self.seat[seat].use].seat = seat - self.resource[r].block
+        self.resource[r].load *= min(self.resource[r].members, 1)  # An empty one has no drift.
+
+    def _widen_block(self, r: int) -> int:
+        size = max(2, 2 * self.resource[r].block_size)
+        if self.seats + size > len(self.seat):
+            self.seat = grown(self.seat, 2 * (self.seats + size))
+        for i in range(self.resource[r].members):
+            self.seat[self.seats + i] = self.seat[self.resource[r].block + i]
+        self.resource[r].block = self.seats
+        self.resource[r].block_size = size
+        self.seats += size
         return 0
 
-    def _copy_seat(self, source: int, target: int) -> None:
-        self.member[target] = self.member[source]
-        self.member_use[target] = self.member_use[source]
-        self.member_demand[target] = self.member_demand[source]
+    def _note_change(self, f: int) -> None:
+        self.changed[self.changes] = f
+        self.changes += 1 - self.footprint[f].is_changed
+        self.footprint[f].is_changed = 1
 
-    def _note_change(self, footprint: int) -> None:
-        if not self.is_changed[footprint]:
-            self.is_changed[footprint] = 1
-            self.changed[self.changes] = footprint
-            self.changes += 1
-
-    def _mark_fuller(self, resource: int) -> None:
-        self.fill_level[resource] = -1.0
-        capacity = self.capacity[resource]
-        excess = self.load[resource] - capacity
-        if self.held_level[resource] < INF:
-            key = self.water
-            if self.held_demand[resource] > 0:
+    def _mark(self, r: int, fuller: bool) -> None:
+        """The load of a resource has changed, and is above its alarm."""
+        self.resource[r].fill_level = -1.0
+        key = self.resource[r].held_level
+        if fuller:
+            excess = self.resource[r].load - self.resource[r].capacity
+            if self.resource[r].held_demand > 0:
                 # Those it holds could shed all the excess by falling this far.
-                fall = (max(excess, 0.0) + DRIFT * capacity) / self.held_demand[resource]
-                key = max(key, self.held_level[resource] - fall)
-            self.marked.lower(resource, key)
-        elif excess > ROUNDING * capacity:
-            self.marked.lower(resource, self.water)
-
-    def _mark_emptier(self, resource: int) -> None:
-        self.fill_level[resource] = -1.0
-        if self.held_level[resource] < INF:
-            self.marked.lower(resource, self.held_level[resource])
+                fall = max(excess, 0.0) + DRIFT * self.resource[r].capacity
+                key = max(self.water, key - fall / self.resource[r].held_demand)
+            elif key < INF or excess > ROUNDING * self.resource[r].capacity:
+                key = self.water
+        slot = self.marked.position[r]
+        if key < (self.marked.keys[slot] if slot else INF):
+            self.marked.put(r, key)
+            self.resource[r].alarm = -INF
 
     def settle(self) -> None:
         """Make the rates fair again, and list in `changed` the footprints that may have moved."""
         self.sweeps += 1
         while self.marked.size:
-            self.water = max(self.water, self.marked.least_key())
-            resource = self.marked.pop()
-            if self.fill_level[resource] < 0:
-                self.fill_level[resource] = self._find_fill_level(resource)
-            old = self.held_level[resource]
-            new = max(self.fill_level[resource], self.water)
-            if self.closed_in[resource] == self.sweeps or (
+            self.water = max(self.water, self.marked.keys[1])
+            r = self.marked.pop()
+            old = self.resource[r].held_level
+            if old == INF and self.resource[r].load <= self.resource[r].capacity * (1 + ROUNDING):
+                self._arm(r)
+                continue
+            if self.resource[r].fill_level < 0:
+                self.resource[r].fill_level = self._find_fill_level(r)
+            new = max(self.resource[r].fill_level, self.water)
+            if self.resource[r].closed_in == self.sweeps or (
                 old * (1 - ROUNDING) <= new <= old * (1 + ROUNDING)
             ):
                 new = old
             due = min(old, new)
             if due == INF:
-                continue
-            if due > self.marked.least_key():
-                self.marked.put(resource, due)
-                continue
-            self.water = max(self.water, due)
-            self._hold_at(resource, new, new <= old)
+                self._arm(r)
+            elif due > self.marked.keys[1]:
+                self.marked.put(r, due)
+            else:
+                self.water = max(self.water, due)
+                self._hold_at(r, new, new <= old)
         self.water = 0.0
 
-    def _find_fill_level(self, resource: int) -> float:
+    def _find_fill_level(self, r: int) -> float:
         """The level L at which Σ demand × min(cap, L) is the capacity; infinite if there is room.
 
         The sum is concave in L, so from its second step Newton's method only rises, to the root.
         """
-        first = self.block[resource]
-        guess = self.held_level[resource]
+        first = self.resource[r].block
+        guess = self.resource[r].held_level if self.resource[r].holds else self.water
         rising = False
         while True:
-            self.work += self.members[resource]
+            self.work += self.resource[r].members
             load = capped_load = free_demand = highest_capped = 0.0
             lowest_free = INF
-            for seat in range(first, first + self.members[resource]):
-                footprint = self.member[seat]
-                demand = self.member_demand[seat]
-                cap = self.level[footprint]
+            for seat in range(first, first + self.resource[r].members):
+                f = self.seat[seat].footprint
+                demand = self.seat[seat].demand
+                cap = self.footprint[f].level
                 load += demand * cap
-                if self.holder[footprint] == resource:
-                    cap = self.limit[footprint]
+                if self.footprint[f].holder == r:
+                    cap = self.footprint[f].limit
                 if cap < guess:
                     capped_load += demand * cap
                     highest_capped = max(highest_capped, cap)
                 else:
                     free_demand += demand
                     lowest_free = min(lowest_free, cap)
-            self.load[resource] = load  # Running sums drift when weights are far apart.
-            room = self.capacity[resource] - capped_load
+            self.resource[r].load = load  # Running sums drift when weights are far apart.
+            room = self.resource[r].capacity - capped_load
             if free_demand == 0:
-                if rising or room >= -ROUNDING * self.capacity[resource]:
+                if rising or room >= -ROUNDING * self.resource[r].capacity:
                     return INF
                 guess = highest_capped
                 continue
@@ -302,47 +301,53 @@ class Sharing:
             guess = level
             rising = True
 
-    def _hold_at(self, resource: int, level: float, final: bool) -> None:
+    def _hold_at(self, r: int, level: float, final: bool) -> None:
         """Move those it holds to `level`. Only a final move also lowers the other members."""
-        first = self.block[resource]
+        first = self.resource[r].block
         load = held_demand = 0.0
+        holds = alarms = 0
         exceeded = False
-        for seat in range(first, first + self.members[resource]):
-            footprint = self.member[seat]
-            holder = self.holder[footprint]
-            if holder == resource or (final and self.level[footprint] > level):
-                if holder != NOBODY:
-                    self.held_demand[holder] = 0.0
-                if level < self.limit[footprint]:
-                    self.holder[footprint] = resource
-                    held_demand += self.member_demand[seat]
+        self.resource[r].alarm = INF
+        for seat in range(first, first + self.resource[r].members):
+            f = self.seat[seat].footprint
+            holder = self.footprint[f].holder
+            if holder == r or (final and self.footprint[f].level > level):
+                if holder != r and holder != NOBODY:
+                    self._release(holder)
+                if level < self.footprint[f].limit:
+                    self.footprint[f].holder = r
+                    held_demand += self.seat[seat].demand
+                    holds += 1
                 else:
-                    self.holder[footprint] = NOBODY
-                self._move(footprint, min(level, self.limit[footprint]), resource)
-            elif self.level[footprint] > level:
-                exceeded = True
-            load += self.member_demand[seat] * self.level[footprint]
-        self.load[resource] = load
-        self.held_demand[resource] = held_demand
-        self.held_level[resource] = level if held_demand > 0 else INF
+                    self.footprint[f].holder = NOBODY
+                alarms = self._move(f, min(level, self.footprint[f].limit), alarms)
+            else:
+                exceeded |= self.footprint[f].level > level
+            load += self.seat[seat].demand * self.footprint[f].level
+        for i in range(alarms):
+            self._mark(self.alarmed[i], not final)
+        self.resource[r].load = load
+        self.resource[r].holds = holds
+        self.resource[r].held_demand = held_demand
+        self.resource[r].held_level = level if holds else INF
         if exceeded:
-            self.marked.put(resource, level)
-        elif final and held_demand > 0:
-            self.closed_in[resource] = self.sweeps
+            self.marked.put(r, level)
+        elif final and holds:
+            self.resource[r].closed_in = self.sweeps
+        self._arm(r)
 
-    def _move(self, footprint: int, level: float, mover: int) -> None:
-        rise = level - self.level[footprint]
+    def _move(self, f: int, level: float, alarms: int) -> int:
+        """Add the resources that need a look to `alarmed`, and return how many are there."""
+        rise = level - self.footprint[f].level
         if rise == 0:
-            return
-        self.level[footprint] = level
-        rate = rise * self.weight[footprint] * self.count[footprint]
-        for use in range(self.first_use[footprint], self.end_use[footprint]):
-            resource = self.resource[use]
-            if resource != mover:
-                self.load[resource] += rate * self.coefficient[use]
-                if rise > 0:
-                    self._mark_fuller(resource)
-                else:
-                    self._mark_emptier(resource)
-        self.work += self.end_use[footprint] - self.first_use[footprint]
-        self._note_change(footprint)
+            return alarms
+        self.footprint[f].level = level
+        rate = rise * self.footprint[f].weight * self.footprint[f].count
+        for use in range(self.footprint[f].first_use, self.footprint[f].end_use):
+            r = self.use[use].resource
+            self.resource[r].load += rate * self.use[use].coefficient
+            self.alarmed[alarms] = r  # Counted without a branch, which could not be predicted.
+            alarms += self.resource[r].load > self.resource[r].alarm
+        self.work += self.footprint[f].end_use - self.footprint[f].first_use
+        self._note_change(f)
+        return alarms

@@ -42,16 +42,16 @@ class Replayer:
                 routes[-1] = one.routes.links.take(one.legs.values)
         self.variation, self.sharing = footprints.variation, engine.kernel.sharing
 
-        sharing, defined = self.sharing, self.sharing.footprints
-        offsets = np.append(0, sharing.end_use[:defined])
-        uses = Ragged(offsets, np.array(sharing.resource[: offsets[-1]]))
-        is_link = uses.values < count
-        terms = sharing.weight, sharing.bound, engine.kernel.latency
+        defined = np.asarray(self.sharing.footprint)[: self.sharing.footprints]
+        uses = np.asarray(self.sharing.use)[: self.sharing.uses]
+        is_link = uses["resource"] < count
         self.demands = Demands(
-            uses.where(is_link),
-            np.asarray(sharing.coefficient)[: offsets[-1]][is_link],
+            Ragged(np.append(0, defined["end_use"]), uses["resource"]).where(is_link),
+            uses["coefficient"][is_link],
             Ragged.stack(routes),
-            *(np.array(term[:defined]) for term in terms),
+            defined["weight"].copy(),
+            defined["bound"].copy(),
+            np.asarray(engine.kernel.clock)["latency"][: len(defined)].copy(),
         )
 
     def run(

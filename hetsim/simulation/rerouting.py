@@ -19,11 +19,10 @@ class Rerouting:
         """Footprints that cross a failed link with no working spare, and that link."""
 
     def follow(self, footprints: Iterable[int]) -> None:
-        sharing = self.sharing
+        defined, uses = np.asarray(self.sharing.footprint), np.asarray(self.sharing.use)
         for footprint in set(footprints) - self.usual.keys():
-            uses = slice(sharing.first_use[footprint], sharing.end_use[footprint])
-            resources, loads = np.array(sharing.resource[uses]), np.array(sharing.coefficient[uses])
-            self.usual[footprint] = dict(zip(resources.tolist(), loads.tolist(), strict=True))
+            own = uses[defined["first_use"][footprint] : defined["end_use"][footprint]]
+            self.usual[footprint] = dict(own[["resource", "coefficient"]].tolist())
 
     def move(self, footprint: int, state: Callable[[int], float | None]) -> None:
         """Spread its load on each failed link evenly over that link's working spares."""
