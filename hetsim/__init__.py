@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from hetsim.bundle import copy_example as copy_example
+    from hetsim.bundle import examples as examples
     from hetsim.errors import HetsimError as HetsimError
     from hetsim.errors import InputError as InputError
     from hetsim.errors import SimulationError as SimulationError
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that each command pays only for what it needs.
 _HOMES = {
+    "bundle": ("copy_example", "examples"),
     "errors": ("HetsimError", "InputError", "SimulationError"),
     "exporting": ("export_platform",),
     "inspecting": ("load_devices",),

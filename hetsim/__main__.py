@@ -25,7 +25,7 @@ def _run() -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app(prog_name="hetsim")
+        app.main(prog_name="hetsim", windows_expand_args=False)
     except HetsimError as error:
         print(f"hetsim: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

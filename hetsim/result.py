@@ -163,26 +163,28 @@ class Result:
 
     def to_arrow(self) -> "pa.Table":
         """The columns id, kind, src, dst, size, start and end, for pandas or Polars."""
-        from hetsim.reports.tables import arrow_table
+        from hetsim.reports.tables import step_table, to_arrow
 
-        return arrow_table(self)
+        return to_arrow(step_table(self))
 
-    def links(self) -> "pa.Table":
-        """A row for each link that carried anything."""
+    def links(self, path: FilePath | None = None) -> "pa.Table":
+        """A row for each link that carried anything. With a path, also as CSV."""
         from hetsim.reports.link_tables import link_table
+        from hetsim.reports.tables import offered
 
-        return link_table(self)
+        return offered(link_table(self), path)
 
-    def utilisation(self) -> "pa.Table":
-        """A row for each link and interval of time in which it carried anything."""
+    def utilisation(self, path: FilePath | None = None) -> "pa.Table":
+        """A row for each link and interval with any traffic. With a path, also as CSV."""
         from hetsim.reports.link_tables import utilisation_table
+        from hetsim.reports.tables import offered
 
-        return utilisation_table(self)
+        return offered(utilisation_table(self), path)
 
     def to_csv(self, path: FilePath) -> None:
-        from hetsim.reports.tables import write_csv
+        from hetsim.reports.tables import step_table, write_csv
 
-        write_csv(self.to_arrow(), path)
+        write_csv(step_table(self), path)
 
     def to_json(self) -> str:
         from hetsim.reports.json_text import json_pieces

@@ -1,10 +1,17 @@
-"""Field types and error messages shared by everything that pydantic validates."""
+"""Models of what users may write, and messages for what does not fit them.
 
-from collections.abc import Callable, Iterator, Sequence
+pydantic's core validates. pydantic itself would add a fifth to a short run, just to be imported.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from decimal import Decimal
+from functools import cache
+from types import MappingProxyType, NoneType, UnionType
+from typing import Annotated, Any, Literal, Self, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
+from pydantic_core import SchemaValidator, ValidationError
+from pydantic_core import core_schema as core
 
 from hetsim import units
 from hetsim.errors import InputError, Location, quoted, suggestion
@@ -32,34 +39,114 @@ def under(locate: Locator, key: Key) -> Iterator[None]:
         raise error.at(error.location or locate(key)) from None
 
 
-def parsed(parse: Callable[[Any], Any]) -> PlainValidator:
-    return PlainValidator(parse, json_schema_input_type=float | str)
+Rule = Callable[[Any], Any]
+"""Goes in `Annotated`, and changes the schema of its type."""
+
+
+def parsed(parse: Callable[[Any], Any]) -> Rule:
+    return lambda schema: core.no_info_plain_validator_function(parse)
+
+
+def prepared(prepare: Callable[[Any], Any]) -> Rule:
+    return lambda schema: core.no_info_before_validator_function(prepare, schema)
+
+
+def limited(**limits: float) -> Rule:
+    """With the core's keys, such as `ge` and `min_length`."""
+    return lambda schema: schema | limits
 
 
 Time = Annotated[float, parsed(units.TIME.parse)]
 Size = Annotated[float, parsed(units.SIZE.parse)]
 Flops = Annotated[float, parsed(units.FLOPS.parse)]
 Bandwidth = Annotated[float, parsed(units.BANDWIDTH.positive)]
-Name = Annotated[str, Field(min_length=1)]
+Name = Annotated[str, limited(min_length=1)]
 Names = Annotated[
     tuple[Name, ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value or ()),
+    prepared(lambda value: [value] if isinstance(value, str | int) else value or ()),
 ]
-AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
+NO_KEYS: Mapping[Any, Any] = MappingProxyType({})
+AnyCase = prepared(lambda text: text.strip().lower() if isinstance(text, str) else text)
 
 
-class Model(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True
-    )
+class Model:
+    """Annotations are keys, and class attributes their defaults. `vars` has those that were given.
+
+    A key that is a Python keyword ends in an underscore. Models are not changed once made.
+    """
+
+    @classmethod
+    def prepare(cls, value: Any) -> Any:
+        """Expand short forms."""
+        return value
+
+    def check(self) -> None:
+        """Refuse keys that do not go together."""
+
+    def replace(self, **changes: Any) -> Self:
+        copy = object.__new__(type(self))
+        copy.__dict__ = vars(self) | changes
+        return copy
 
 
+@cache
+def _fields(kind: Any) -> dict[str, Any]:
+    bases = reversed(kind.__mro__) if isinstance(kind, type) and issubclass(kind, Model) else ()
+    return {
+        name: type for base in bases for name, type in getattr(base, "__annotations__", {}).items()
+    }
+
+
+def _schema(kind: Any) -> Any:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        schema = _schema(inner[0])
+        for rule in inner[1:]:
+            schema = rule(schema)
+        return schema
+    if origin in (Union, UnionType):
+        (some,) = set(inner) - {NoneType}
+        return core.nullable_schema(_schema(some))
+    if origin is Literal:
+        return core.literal_schema(list(inner))
+    if origin is Mapping:
+        return core.dict_schema(*map(_schema, inner))
+    if origin is tuple:
+        return core.tuple_schema([_schema(inner[0])], variadic_item_index=0, fail_fast=True)
+    if not _fields(kind):
+        simple = {str: "str", int: "int", float: "float", bool: "bool", Decimal: "decimal"}
+        return {"type": simple.get(kind, "any")}
+
+    def build(given: dict[str, Any]) -> Model:
+        model: Model = object.__new__(kind)
+        model.__dict__ = given
+        model.check()
+        return model
+
+    fields = {
+        name: core.typed_dict_field(
+            _schema(own), required=not hasattr(kind, name), validation_alias=name.rstrip("_")
+        )
+        for name, own in _fields(kind).items()
+    }
+    schema = core.typed_dict_schema(fields, extra_behavior="forbid", config=_CONFIG)
+    if "prepare" in vars(kind):
+        return core.no_info_after_validator_function(build, prepared(kind.prepare)(schema))
+    return core.no_info_after_validator_function(build, schema)
+
+
+@cache
+def _validator(model: type) -> SchemaValidator:
+    return SchemaValidator(_schema(model), _CONFIG)
+
+
+_CONFIG = core.CoreConfig(coerce_numbers_to_str=True)
 M = TypeVar("M", bound=Model)
 
 
 def validate(model: type[M], value: object, locate: Locator = nowhere) -> M:
     try:
-        return model.model_validate(value)
+        return _validator(model).validate_python(value)
     except ValidationError as invalid:
         # A misspelt key is also a missing one; the misspelling is the cause.
         errors = invalid.errors(include_url=False)
@@ -69,7 +156,9 @@ def validate(model: type[M], value: object, locate: Locator = nowhere) -> M:
     if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
         problem = cause
     elif error["type"] == "extra_forbidden":
-        known = [field for kind in _types_at(model, key[:-1]) for field in _fields(kind)]
+        known = [
+            field.rstrip("_") for kind in _types_at(model, key[:-1]) for field in _fields(kind)
+        ]
         problem = InputError(f"unknown key {quoted(name)}", suggestion(name, known))
     elif error["type"] == "missing":
         problem = InputError(f"the key {quoted(name)} is missing", "Add it.")
@@ -78,22 +167,19 @@ def validate(model: type[M], value: object, locate: Locator = nowhere) -> M:
         problem = InputError(f"unknown {name} {quoted(given)}", suggestion(str(given), known))
     else:
         wanted = error["msg"].replace("Input should be", "Give").replace("a valid", "a")
+        wanted = wanted.replace("tuple", "list").replace("Tuple", "The list")
         if error["type"].startswith("int_"):
             wanted = "Give a whole number, in digits"
         wanted = wanted.replace("Give greater", "Give a number greater").replace(
             "Give less", "Give a number less"
         )
         if error["type"] in ("model_type", "dict_type"):
-            known = [field for kind in _types_at(model, key) for field in _fields(kind)]
+            known = [field.rstrip("_") for kind in _types_at(model, key) for field in _fields(kind)]
             wanted = "Give keys and values" + f" ({', '.join(known)})" * bool(known)
         what = {dict: "a mapping", list: "a list", type(None): "empty"}.get(type(given))
         entry = f"an entry of {name}" if key and isinstance(key[-1], int) else name
         problem = InputError(f"{entry} cannot be {what or quoted(given)}", f"{wanted}.")
     raise problem.at(locate(key))
-
-
-def _fields(kind: Any) -> dict[str, Any]:
-    return kind.model_fields if isinstance(kind, type) and issubclass(kind, Model) else {}
 
 
 def _types_at(model: type[Model], key: Sequence[str | int]) -> list[Any]:
@@ -107,5 +193,5 @@ def _types_at(model: type[Model], key: Sequence[str | int]) -> list[Any]:
     kinds: list[Any] = [model]
     for part in (part for part in key if isinstance(part, str)):
         fields = [_fields(kind)[part] for kind in kinds if part in _fields(kind)]
-        kinds = [kind for field in fields for kind in opened(field.annotation)]
+        kinds = [kind for field in fields for kind in opened(field)]
     return kinds

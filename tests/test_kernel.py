@@ -9,6 +9,7 @@ from reference import Activity, fair_rates, simulate
 
 from hetsim.arrays import Ragged, floats, indices
 from hetsim.engine.kernel import Kernel
+from hetsim.engine.presolve import merge, prune
 from hetsim.engine.state import State
 
 FOREVER = 2**62
@@ -138,3 +139,22 @@ def test_one_activity_over_many_tied_resources():
     assert kernel.advance(inf, 60 * links) == inf
     assert {kernel.end[activity] for activity in narrow} == {1}
     assert kernel.end[wide] == 2
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_presolving_changes_no_time(seed):
+    kernel, first, capacity, activities = random_graph(random.Random(1000 + seed))
+    prune(kernel.sharing)
+    merge(kernel)
+    kernel.advance(inf, FOREVER)
+    times = [(kernel.start[first + i], kernel.end[first + i]) for i in range(len(activities))]
+    np.testing.assert_allclose(times, simulate(capacity, activities), rtol=1e-9, atol=0)
+
+
+def test_an_incast_moves_on_one_clock():
+    senders = 2000
+    kernel = define([1] * (senders + 1), [Activity({0: 1, 1 + i: 1}, 0) for i in range(senders)])
+    flows = [kernel.add_activity(i, 1 + i, 0, 0) for i in range(senders)]
+    assert (prune(kernel.sharing), merge(kernel)[1]) == (senders, senders - 1)
+    assert kernel.advance(inf, 20 * senders) == inf
+    assert kernel.end[flows[-1]] == pytest.approx(senders * (senders + 1) / 2)

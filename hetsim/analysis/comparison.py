@@ -31,8 +31,7 @@ class Comparison:
             Change(*part) for part in zip(old.parts._fields, old.parts, new.parts, strict=True)
         ]
         self.kinds, self.links = _paired(old.kinds, new.kinds), _paired(old.links, new.links)
-        codes = (before.columns.ids + after.columns.ids).codes()[len(before) :]
-        twin = np.where(codes < len(before), codes, NONE)
+        twin = before.columns.ids.find(after.columns.ids)[1]
         self._common = np.flatnonzero(twin != NONE)
         self._old = (before.end - before.start)[twin[self._common]]
         self._new = (after.end - after.start)[self._common]

@@ -1,42 +1,51 @@
 """The commands."""
 
-from typing import Annotated
+import sys
+from typing import Any
 
-import typer
-from typer import Option
+import click
 
 import hetsim
+from hetsim.cli.examples import examples
 from hetsim.cli.measuring import calibrate, perf
 from hetsim.cli.platforms import export, inspect, route
 from hetsim.cli.running import compare, run, show
 from hetsim.cli.studying import sweep
 
-app = typer.Typer(
-    help="Simulate transfers, computations and collectives on SimGrid and NCCL/RCCL platforms.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
 
-for command in (run, show, compare, sweep, perf, calibrate, inspect, route, export):
-    app.command()(command)
+class _Commands(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except KeyboardInterrupt:  # Click would make it 1, which means a run that cannot finish.
+            sys.exit(130)
 
 
-def _version(asked: bool) -> None:
+def _version(context: click.Context, option: click.Parameter, asked: bool) -> None:
     if asked:
         from hetsim.engine import kernel
 
         state = "uncompiled" if kernel.__file__.endswith(".py") else "compiled"
         print(f"hetsim {hetsim.__version__} ({state} kernel)")
-        raise typer.Exit
+        context.exit()
 
 
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    pass
+@click.group(
+    cls=_Commands,
+    commands=[run, show, compare, sweep, perf, calibrate, inspect, route, export, examples],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="To begin: hetsim run offload",
+)
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_version,
+    help="Show the version.",
+)
+def app() -> None:
+    """Simulate transfers, computations and collectives on SimGrid and NCCL/RCCL platforms."""

@@ -1,84 +1,93 @@
 """hetsim perf and calibrate."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
 
 import hetsim
 from hetsim.cli.options import (
-    Gpu,
-    Json,
-    Network,
-    Nics,
-    Nodes,
-    Output,
-    PlatformName,
-    Settings,
+    FILE,
     file_option,
+    json_option,
+    output_option,
+    platform_keys,
     platform_options,
+    together,
+)
+from hetsim.cli.platforms import PLATFORM
+
+_ALGORITHMS = (
+    "ring, tree, nvls, nvls-tree, direct, hierarchical, halving-doubling, or an MSCCL .xml file."
+)
+_CHOICES = "gpus_per_node", "algorithm", "protocol"
+_choice_options = together(
+    click.option(
+        "-g",
+        "--gpus-per-node",
+        type=click.IntRange(1),
+        metavar="K",
+        help="Use each node's first K GPUs.",
+    ),
+    click.option("--algorithm", metavar="NAME", help=_ALGORITHMS),
+    click.option("--protocol", metavar="NAME", help="LL, LL128 or Simple."),
 )
 
-GpusPerNode = Annotated[
-    int | None,
-    Option("-g", "--gpus-per-node", min=1, metavar="K", help="Use each node's first K GPUs."),
-]
-Algorithm = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="ring, tree, nvls, nvls-tree, direct, hierarchical, halving-doubling, "
-        "or an MSCCL .xml file.",
-    ),
-]
-Protocol = Annotated[str | None, Option(metavar="NAME", help="LL, LL128 or Simple.")]
+
+def _keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """From the values of `_choice_options` and `platform_options`."""
+    choices = {name: options.pop(name) for name in _CHOICES}
+    return choices | {"options": platform_keys(**options)}
 
 
+@click.command(epilog=PLATFORM, short_help="Predict the table of nccl-tests or rccl-tests.")
+@click.argument("op")
+@click.argument("platform")
+@click.argument("logs", nargs=-1, type=FILE, metavar="[LOG]...")
+@click.option("-b", "--minbytes", "first", metavar="SIZE", help="The first size.")
+@click.option("-e", "--maxbytes", "last", metavar="SIZE", help="The last size.")
+@click.option(
+    "-f",
+    "--stepfactor",
+    "factor",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Multiply each size by this.",
+)
+@click.option("-i", "--stepbytes", "step", metavar="SIZE", help="Without -f, add this (1M).")
+@click.option("--sizes", metavar="A,B", help="Exactly these sizes.")
+@click.option(
+    "-d", "--datatype", "dtype", default="float", metavar="TYPE", help="For the count column."
+)
+@click.option("-r", "--root", default=0, metavar="RANK", help="Where there is one.")
+# So that a real test's command line can be pasted.
+@click.option("-n", "-w", "-c", "-o", "-G", "-z", multiple=True, hidden=True, expose_value=False)
+@_choice_options
+@click.option("--expand", is_flag=True, help="Simulate message by message.")
+@file_option("--calibration", help="From hetsim calibrate.")
+@platform_options
+@json_option
+@file_option("--plot", help="Draw bandwidth against size as PNG, SVG or PDF.")
 def perf(
-    op: Annotated[str, Argument(metavar="OP", help="all_reduce, all_gather, all_to_all, ...")],
-    platform: PlatformName,
-    logs: Annotated[
-        list[Path] | None,
-        Argument(metavar="[LOG]...", help="Real runs to lay the prediction over."),
-    ] = None,
-    first: Annotated[
-        str | None, Option("-b", "--minbytes", metavar="SIZE", help="The first size.")
-    ] = None,
-    last: Annotated[
-        str | None, Option("-e", "--maxbytes", metavar="SIZE", help="The last size.")
-    ] = None,
-    factor: Annotated[
-        int | None,
-        Option("-f", "--stepfactor", min=1, metavar="N", help="Multiply each size by this."),
-    ] = None,
-    step: Annotated[
-        str | None, Option("-i", "--stepbytes", metavar="SIZE", help="Without -f, add this (1M).")
-    ] = None,
-    sizes: Annotated[str | None, Option(metavar="A,B", help="Exactly these sizes.")] = None,
-    dtype: Annotated[
-        str, Option("-d", "--datatype", metavar="TYPE", help="For the count column.")
-    ] = "float",
-    root: Annotated[int, Option("-r", "--root", metavar="RANK", help="Where there is one.")] = 0,
-    # So that a real test's command line can be pasted.
-    _ignored: Annotated[
-        list[str] | None, Option("-n", "-w", "-c", "-o", "-G", "-z", hidden=True)
-    ] = None,
-    nodes: Nodes = None,
-    gpus_per_node: GpusPerNode = None,
-    nics: Nics = None,
-    network: Network = None,
-    gpu: Gpu = None,
-    algorithm: Algorithm = None,
-    protocol: Protocol = None,
-    expand: Annotated[bool, Option("--expand", help="Simulate message by message.")] = False,
-    calibration: Annotated[Path | None, file_option("From hetsim calibrate.")] = None,
-    json: Json = False,
-    plot: Annotated[
-        Path | None, file_option("Draw bandwidth against size as PNG, SVG or PDF.")
-    ] = None,
-    settings: Settings = None,
+    op: str,
+    platform: str,
+    logs: tuple[Path, ...],
+    first: str | None,
+    last: str | None,
+    factor: int | None,
+    step: str | None,
+    sizes: str | None,
+    dtype: str,
+    root: int,
+    expand: bool,
+    calibration: Path | None,
+    json: bool,
+    plot: Path | None,
+    **options: Any,
 ) -> None:
-    """Predict the table of nccl-tests or rccl-tests. Without sizes: 8 B to 8 GiB, or the log's."""
+    """Predict the table of nccl-tests or rccl-tests for OP, such as all_reduce, beside any LOG of
+    a real run. Without sizes: 8 B to 8 GiB, or the log's.
+    """
     from hetsim.errors import InputError
     from hetsim.files import check_outputs
     from hetsim.measurement.sizes import sweep
@@ -94,16 +103,13 @@ def perf(
         op,
         platform,
         sweep(first, last, factor, step) if ranged else wanted,
-        gpus_per_node=gpus_per_node,
-        algorithm=algorithm,
-        protocol=protocol,
         expand=expand,
         root=root,
         dtype=dtype,
         exact=not ranged,
         calibration=calibration,
-        logs=logs or (),
-        options=platform_options(settings, gpu=gpu, nodes=nodes, nics=nics, network=network),
+        logs=logs,
+        **_keywords(options),
     )
     if plot:
         check_outputs([plot], predicted.files)
@@ -111,33 +117,17 @@ def perf(
     print(predicted.to_json() if json else predicted)
 
 
+@click.command(epilog=PLATFORM, short_help="Fit a few constants to a machine's logs.")
+@click.argument("platform")
+@click.argument("logs", nargs=-1, required=True, type=FILE, metavar="LOG...")
+@output_option
+@click.option("--op", metavar="OP", help="Use only this test, or name it.")
+@_choice_options
+@platform_options
 def calibrate(
-    platform: PlatformName,
-    logs: Annotated[
-        list[Path], Argument(metavar="LOG...", help="Output of nccl-tests or rccl-tests.")
-    ],
-    output: Output,
-    op: Annotated[
-        str | None, Option("--op", metavar="OP", help="Use only this test, or name it.")
-    ] = None,
-    nodes: Nodes = None,
-    gpus_per_node: GpusPerNode = None,
-    nics: Nics = None,
-    network: Network = None,
-    gpu: Gpu = None,
-    algorithm: Algorithm = None,
-    protocol: Protocol = None,
-    settings: Settings = None,
+    platform: str, logs: tuple[Path, ...], output: Path, op: str | None, **options: Any
 ) -> None:
-    """Fit a few constants to a machine's logs, for perf and scenarios to use."""
-    fit = hetsim.calibrate(
-        platform,
-        logs,
-        op=op,
-        gpus_per_node=gpus_per_node,
-        algorithm=algorithm,
-        protocol=protocol,
-        options=platform_options(settings, gpu=gpu, nodes=nodes, nics=nics, network=network),
-    )
+    """Fit a few constants to logs of nccl-tests or rccl-tests, for perf and scenarios to use."""
+    fit = hetsim.calibrate(platform, logs, op=op, **_keywords(options))
     fit.save(output)
     print(fit)

@@ -1,44 +1,45 @@
 """Options that several commands share."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, TypeVar
 
-from typer import Argument, Option
+import click
 
 from hetsim.errors import InputError, quoted
 
-
-def file_option(help: str) -> Any:
-    return Option(metavar="FILE", help=help)
-
-
-PlatformName = Annotated[
-    str,
-    Argument(
-        metavar="PLATFORM",
-        help="A SimGrid or NCCL/RCCL XML file, a bundled platform, or a scenario for its platform.",
-    ),
-]
-Gpu = Annotated[str | None, Option(metavar="MODEL", help="The GPU model, which a skeleton needs.")]
-Nodes = Annotated[int | None, Option(metavar="N", help="Make a cluster of this many nodes.")]
-Nics = Annotated[str | None, Option(metavar="4x200Gbps", help="Replace each node's fabric ports.")]
-Network = Annotated[
-    str | None, Option(metavar="KIND", help="infiniband, roce, slingshot, efa or tcpxo.")
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="PATH=VALUE", help="Change one value. May be given many times."),
-]
-Json = Annotated[bool, Option("--json", help="Print JSON in place of the table.")]
-Report = Annotated[Path | None, file_option("Write one HTML page, which works offline.")]
-Output = Annotated[Path, Option("-o", "--output", metavar="FILE", help="Where to write.")]
+Command = TypeVar("Command", bound=Callable[..., Any])
+FILE = click.Path(path_type=Path, readable=False)
 
 
-def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def file_option(*names: str, help: str, required: bool = False) -> Callable[[Command], Command]:
+    return click.option(*names, type=FILE, metavar="FILE", help=help, required=required)
+
+
+def set_option(
+    help: str = "Change one value. May be given many times.",
+) -> Callable[[Command], Command]:
+    return click.option(
+        "--set", "settings", multiple=True, metavar="PATH=VALUE", help=help, callback=_settings
+    )
+
+
+def _settings(
+    context: click.Context, option: click.Parameter, settings: Sequence[str]
+) -> dict[str, Any]:
     from hetsim.formats.document import parse
 
     overrides = {}
-    for setting in settings or ():
+    for setting in settings:
         path, equals, text = setting.partition("=")
         if not equals or not path.strip():
             remedy = "Write PATH=VALUE, such as steps.upload.transfer.size=1GiB."
@@ -48,7 +49,18 @@ def parse_settings(settings: list[str] | None) -> dict[str, Any]:
     return overrides
 
 
-def platform_options(settings: list[str] | None, **flags: object) -> dict[str, Any]:
-    return {key: value for key, value in flags.items() if value is not None} | parse_settings(
-        settings
-    )
+json_option = click.option("--json", is_flag=True, help="Print JSON in place of the table.")
+output_option = file_option("-o", "--output", help="Where to write.", required=True)
+report_option = file_option("--report", help="Write one HTML page, which works offline.")
+platform_options = together(
+    click.option("--gpu", metavar="MODEL", help="The GPU model, which a skeleton needs."),
+    click.option("--nodes", type=int, metavar="N", help="Make a cluster of this many nodes."),
+    click.option("--nics", metavar="4x200Gbps", help="Replace each node's fabric ports."),
+    click.option("--network", metavar="KIND", help="infiniband, roce, slingshot, efa or tcpxo."),
+    set_option(),
+)
+
+
+def platform_keys(settings: dict[str, Any], **flags: object) -> dict[str, Any]:
+    """From the values of `platform_options`."""
+    return {key: value for key, value in flags.items() if value is not None} | settings

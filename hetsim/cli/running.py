@@ -1,105 +1,17 @@
 """hetsim run, show and compare."""
 
-import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option
+import click
 
 import hetsim
-from hetsim.cli.options import Json, Report, Settings, file_option, parse_settings
+from hetsim.cli.options import FILE, file_option, json_option, set_option
+from hetsim.cli.outputs import Outputs, output_options
 
 if TYPE_CHECKING:
     from hetsim.result import Result
     from hetsim.scenario.scenario import Scenario
-
-Explain = Annotated[
-    list[str] | None,
-    Option(
-        metavar="STEP", help="Say why this step took as long as it did. May be given many times."
-    ),
-]
-CriticalPath = Annotated[
-    bool, Option("--critical-path", help="List the critical path, and the links that held it back.")
-]
-Csv = Annotated[Path | None, file_option("Write every step as CSV.")]
-Links = Annotated[Path | None, file_option("Write each link's bytes and busy time as CSV.")]
-Utilisation = Annotated[Path | None, file_option("Write each link's utilisation over time as CSV.")]
-Plot = Annotated[Path | None, file_option("Draw the timeline as PNG, SVG or PDF.")]
-Topology = Annotated[
-    Path | None, file_option("Draw the platform, with its links coloured by load.")
-]
-Trace = Annotated[Path | None, file_option("Write a trace: .json for Perfetto, .paje for ViTE.")]
-By = Annotated[str | None, Option(metavar="host|job|step", help="The timeline's lanes.")]
-
-
-class Outputs(NamedTuple):
-    csv: Path | None
-    links: Path | None
-    utilisation: Path | None
-    plot: Path | None
-    plot_topology: Path | None
-    report: Path | None
-    trace: Path | None
-    save: Path | None = None
-
-    def check(self, by: str | None, inputs: Iterable[Path]) -> None:
-        """Refuse what cannot be written, before the work is done."""
-        from hetsim.files import check_outputs
-
-        if self.plot or self.plot_topology or self.trace or by:
-            from hetsim.analysis.timeline import check_grouping
-            from hetsim.reports.pictures import picture_format
-            from hetsim.reports.traces import trace_format
-
-            check_grouping(by)
-            for path, check in (
-                (self.plot, picture_format),
-                (self.plot_topology, picture_format),
-                (self.trace, trace_format),
-            ):
-                if path:
-                    check(path)
-        check_outputs(filter(None, self), inputs)
-
-    def write(self, result: "Result", by: str | None) -> None:
-        """Those that take `by` come first, since it may not suit the run."""
-        for path, lay_out in (
-            (self.plot, result.plot),
-            (self.report, result.report),
-            (self.trace, result.trace),
-        ):
-            if path:
-                lay_out(path, by)
-        for path, write in (
-            (self.csv, result.to_csv),
-            (self.plot_topology, result.plot_topology),
-            (self.save, result.save),
-        ):
-            if path:
-                write(path)
-        for path, table in (self.links, result.links), (self.utilisation, result.utilisation):
-            if path:
-                from hetsim.reports.tables import write_csv
-
-                write_csv(table(), path)
-
-
-def _present(
-    result: "Result", outputs: Outputs, by: str | None, explain: list[str], path: bool, json: bool
-) -> None:
-    texts = [
-        result.explain(id) for id in explain
-    ]  # An unknown step stops before any file is written.
-    outputs.write(result, by)
-    if json:
-        from hetsim.reports.json_text import json_pieces
-
-        sys.stdout.writelines(json_pieces(result, texts, path))
-    else:
-        asked = [result.critical_path, *texts] if path else texts
-        print(*asked or [result], sep="\n\n")
 
 
 def _simulate(scenario: "Scenario") -> "Result":
@@ -114,73 +26,50 @@ def _simulate(scenario: "Scenario") -> "Result":
         )
 
 
-def run(
-    scenario: Annotated[
-        str, Argument(metavar="SCENARIO", help="A YAML file or a bundled scenario.")
-    ],
-    settings: Settings = None,
-    explain: Explain = None,
-    critical_path: CriticalPath = False,
-    json: Json = False,
-    csv: Csv = None,
-    links: Links = None,
-    utilisation: Utilisation = None,
-    plot: Plot = None,
-    plot_topology: Topology = None,
-    report: Report = None,
-    trace: Trace = None,
-    by: By = None,
-    save: Annotated[Path | None, file_option("Save the result, for show and compare.")] = None,
-) -> None:
-    """Run a scenario, and say how long each step takes and why."""
-    outputs = Outputs(csv, links, utilisation, plot, plot_topology, report, trace, save)
-    loaded = hetsim.load_scenario(scenario, parse_settings(settings))
-    outputs.check(by, loaded.files)
-    _present(_simulate(loaded), outputs, by, explain or [], critical_path, json)
+@click.command(short_help="Run a scenario, and say how long each step takes and why.")
+@click.argument("scenario")
+@set_option()
+@output_options
+@file_option("--save", help="Save the result, for show and compare.")
+def run(scenario: str, settings: dict[str, Any], **options: Any) -> None:
+    """Run SCENARIO, a YAML file or a bundled name, and say how long each step takes and why."""
+    outputs, loaded = Outputs(**options), hetsim.load_scenario(scenario, settings)
+    outputs.check(loaded.files)
+    outputs.present(_simulate(loaded))
 
 
-def show(
-    result: Annotated[Path, Argument(metavar="RESULT", help="A file from run --save.")],
-    explain: Explain = None,
-    critical_path: CriticalPath = False,
-    json: Json = False,
-    csv: Csv = None,
-    links: Links = None,
-    utilisation: Utilisation = None,
-    plot: Plot = None,
-    plot_topology: Topology = None,
-    report: Report = None,
-    trace: Trace = None,
-    by: By = None,
-) -> None:
-    """Print, explain, draw or export a saved result."""
-    outputs = Outputs(csv, links, utilisation, plot, plot_topology, report, trace)
-    outputs.check(by, [result])
-    _present(hetsim.load_result(result), outputs, by, explain or [], critical_path, json)
+@click.command(short_help="Print, explain, draw or export a saved result.")
+@click.argument("result", type=FILE)
+@output_options
+def show(result: Path, **options: Any) -> None:
+    """Print, explain, draw or export RESULT, a file from run --save."""
+    outputs = Outputs(**options)
+    outputs.check([result])
+    outputs.present(hetsim.load_result(result))
 
 
-def compare(
-    before: Annotated[str, Argument(metavar="BEFORE", help="A saved result or a scenario.")],
-    after: Annotated[
-        str | None, Argument(metavar="[AFTER]", help="Another; by default BEFORE with --set.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="PATH=VALUE", help="Change one value of AFTER.")
-    ] = None,
-    json: Json = False,
-) -> None:
-    """Say what changed between two runs."""
+@click.command()
+@click.argument("before")
+@click.argument("after", required=False)
+@set_option("Change one value of AFTER. May be given many times.")
+@json_option
+def compare(before: str, after: str | None, settings: dict[str, Any], json: bool) -> None:
+    """Say what changed between two runs.
+
+    Each is a saved result or a scenario. Without AFTER, it is BEFORE with --set.
+    """
     from hetsim.errors import InputError
     from hetsim.scenario.scenario import names_a_scenario
 
-    def result_of(name: str, changes: list[str] | None) -> "Result":
+    def result_of(name: str, changes: dict[str, Any]) -> "Result":
         if names_a_scenario(name):
-            return _simulate(hetsim.load_scenario(name, parse_settings(changes)))
+            return _simulate(hetsim.load_scenario(name, changes))
         if changes:
             raise InputError("--set cannot change a saved result", "Name its scenario as AFTER.")
         return hetsim.load_result(name)
 
     if after is None and not settings:
         raise InputError("there is nothing to compare with", "Name a second run, or give --set.")
-    comparison = result_of(before, None).compare(result_of(after or before, settings))
+    second = result_of(after or before, settings)
+    comparison = result_of(before, {}).compare(second)
     print(comparison.to_json() if json else comparison)

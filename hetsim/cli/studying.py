@@ -1,28 +1,35 @@
 """hetsim sweep."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
 
-from hetsim.cli.options import Report, Settings, file_option, parse_settings
+from hetsim.cli.options import file_option, report_option, set_option
 
 
+@click.command(short_help="Run a scenario at every point of a study.")
+@click.argument("study")
+@set_option()
+@file_option("--csv", "to_csv", help="Write every point as CSV.")
+@file_option("--parquet", "to_parquet", help="The same as Parquet.")
+@file_option("--plot", help="Draw the makespans as PNG, SVG or PDF.")
+@report_option
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Processes; by default one per core.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 def sweep(
-    study: Annotated[str, Argument(metavar="STUDY", help="A YAML file or a bundled study.")],
-    csv: Annotated[Path | None, file_option("Write every point as CSV.")] = None,
-    parquet: Annotated[Path | None, file_option("The same as Parquet.")] = None,
-    plot: Annotated[Path | None, file_option("Draw the makespans as PNG, SVG or PDF.")] = None,
-    report: Report = None,
-    workers: Annotated[
-        int | None, Option(metavar="N", min=1, max=1024, help="Processes; by default one per core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-    ] = None,
-    settings: Settings = None,
+    study: str,
+    settings: dict[str, Any],
+    workers: int | None,
+    scheduler: str | None,
+    **outputs: Path | None,
 ) -> None:
-    """Run a scenario at every point of a study, and compare them."""
+    """Run a scenario at every point of STUDY, a YAML file or a bundled name, and compare them."""
     from hetsim.cli.progress import progress_bar
     from hetsim.files import check_outputs
     from hetsim.reports.pictures import picture_format
@@ -30,19 +37,14 @@ def sweep(
     from hetsim.study.table import Table
 
     def save(table: Table) -> None:
-        for path, write in (
-            (csv, table.to_csv),
-            (parquet, table.to_parquet),
-            (plot, table.plot),
-            (report, table.report),
-        ):
+        for method, path in outputs.items():
             if path:
-                write(path)
+                getattr(table, method)(path)
 
-    if plot:
+    if plot := outputs["plot"]:
         picture_format(plot)
-    loaded = Study(study, parse_settings(settings))
-    check_outputs(filter(None, [csv, parquet, plot, report]), loaded.files)
+    loaded = Study(study, settings)
+    check_outputs(filter(None, outputs.values()), loaded.files)
     with progress_bar() as bar:
         table = loaded.run(
             workers, scheduler, bar and (lambda done, total: bar(done, total, "Points")), save

@@ -138,7 +138,8 @@ def total_work(sharing: Sharing, footprint: Ints, amount: Floats) -> Floats:
     for activity in range(1, len(footprint)):
         work[footprint[activity]] += amount[activity]
     for one in range(sharing.footprints):
-        for use in range(sharing.footprint[one].first_use, sharing.footprint[one].end_use):
+        first = sharing.footprint[one].first_use
+        for use in range(first, first + sharing.footprint[one].uses):
             total[sharing.use[use].resource] += work[one] * sharing.use[use].coefficient
     return np.asarray(total)
 

@@ -13,7 +13,7 @@ cdef struct Resource:
 
 cdef struct Footprint:
     double level, limit, weight, bound
-    int count, holder, first_use, end_use, is_changed, stalled
+    int count, holder, first_use, end_use, is_changed, stalled, uses
 
 cdef struct Use:
     double coefficient

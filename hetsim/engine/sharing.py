@@ -54,6 +54,7 @@ FOOTPRINT = {
     "end_use": "i4",
     "is_changed": "i4",
     "stalled": "i4",
+    "uses": "i4",  # With those past `end_use`, which the presolver found to be implied.
 }
 USE = {"coefficient": "f8", "resource": "i4", "seat": "i4"}  # One resource of one footprint.
 SEAT = {"demand": "f8", "footprint": "i4", "use": "i4"}  # The demand is load per unit of level.
@@ -85,6 +86,7 @@ class Sharing:
         for i in range(len(offsets) - 1):
             self.footprint[self.footprints].first_use = first + offsets[i]
             self.footprint[self.footprints].end_use = first + offsets[i + 1]
+            self.footprint[self.footprints].uses = offsets[i + 1] - offsets[i]
             self.footprints += 1
 
     def redefine(self, f: int, resources: Ints, coefficients: Floats) -> None:
@@ -94,6 +96,7 @@ class Sharing:
         first = self._add_uses(resources, coefficients)
         self.footprint[f].first_use = first
         self.footprint[f].end_use = self.uses
+        self.footprint[f].uses = len(resources)
         if count:
             self.adjust(f, count)
 

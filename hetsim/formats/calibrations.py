@@ -1,7 +1,7 @@
 """Calibration files."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +18,7 @@ class _File(Model):
     format: Literal["1"]
     generation: str
     network: str
-    constants: dict[str, str] | None
+    constants: Mapping[str, str] | None
 
 
 def load_calibration(name: str | os.PathLike[str], folder: Path = Path()) -> Calibration:

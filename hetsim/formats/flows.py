@@ -11,12 +11,12 @@ from string import ascii_letters
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from hetsim import files
 from hetsim.arrays import Floats, Ints
 from hetsim.errors import InputError, ItemError, Location, closest, quoted
+from hetsim.texts.texts import Texts
 from hetsim.units import LARGEST, SIZE, SMALLEST, TIME, Dimension
 
 MAX_BYTES = 8 << 30
@@ -40,31 +40,48 @@ class FlowTable:
         self.path = path
         self.header_line, self.delimiter, self.names = _find_header(path)
         try:
-            table = self._read_regular()
+            table = self._read_plain()
         except pa.ArrowInvalid:
-            table = self._read_irregular()
+            try:
+                table = self._read_regular({})
+            except pa.ArrowInvalid:
+                table = self._read_irregular()
         if table["id"].null_count:  # Rows of nothing but separators.
-            table = table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))
+            table = table.filter(
+                reduce(np.logical_or, (np.array(c.is_valid()) for c in table.columns))
+            )
         self.table = table
 
     def __len__(self) -> int:
         return int(self.table.num_rows)
 
-    def _read_regular(self) -> pa.Table:
+    def _read_plain(self) -> pa.Table:
+        """Bare numbers are read as the file is, and need no `pyarrow.compute`, a slow import."""
+        hosts = pa.dictionary(pa.int32(), pa.string())
+        table = self._read_regular(
+            {"src": hosts, "dst": hosts, "size": pa.int64(), "at": pa.float64()}
+        )
+        if not all(_in_range(_numbers(table[name])) for name in {"size", "at"} & {*self.names}):
+            raise pa.ArrowInvalid
+        return table
+
+    def _read_regular(self, types: dict[str, pa.DataType]) -> pa.Table:
         names = [name if name in COLUMNS else str(i) for i, name in enumerate(self.names)]
         table = pyarrow.csv.read_csv(
             pa.OSFile(str(self.path)),
             pyarrow.csv.ReadOptions(skip_rows=self.header_line, column_names=names),
             pyarrow.csv.ParseOptions(delimiter=self.delimiter),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
+                column_types=dict.fromkeys(names, pa.string()) | types,
                 null_values=["", *(" " * n for n in range(1, 9))],
                 strings_can_be_null=True,
             ),
         )
         # Arrow takes a comment for a row, and lets an open quote swallow the rows below it.
         swallowed = any("\n" in str(chunk[-1]) for chunk in table[-1].chunks if len(chunk))
-        if swallowed or pc.any(pc.starts_with(table[0], "#")).as_py():
+        firsts = [getattr(chunk, "dictionary", chunk) for chunk in table[0].chunks]
+        texts = [chunk for chunk in firsts if chunk.type == pa.string()]
+        if swallowed or Texts.of_arrow(texts).begins_with(b"#"):
             raise pa.ArrowInvalid
         return table.select([name for name in names if name in COLUMNS])
 
@@ -108,12 +125,12 @@ class FlowTable:
     def _filled(self, name: str) -> pa.ChunkedArray:
         column = self.table[name]
         if column.null_count:
-            row = pc.index(pc.is_null(column), True).as_py()
+            row = int(np.argmax(column.is_null()))
             raise ItemError(row, f"the {name} is empty", "Fill it in, or remove the row.")
         return column
 
-    def ids(self) -> pa.ChunkedArray:
-        return pc.ascii_trim_whitespace(self._filled("id"))
+    def ids(self) -> Texts:
+        return Texts.of_arrow(self._filled("id").chunks).trimmed()
 
     def hosts(self, name: str) -> tuple[list[str], Ints]:
         """The distinct names in a column, and which of them each row has."""
@@ -128,10 +145,11 @@ class FlowTable:
         return self._quantities(self.table["at"], TIME)
 
     def _quantities(self, column: pa.ChunkedArray, kind: Dimension) -> Floats:
+        if column.type != pa.string():
+            return _numbers(column)
         for read in (_bare, _with_units):
             with suppress(pa.ArrowInvalid, InputError):
-                values = read(column, kind)
-                if ((values >= SMALLEST) & (values <= LARGEST) | (values == 0)).all():
+                if _in_range(values := read(column, kind)):
                     return values
         texts, codes = _distinct(column.fill_null("0"))
         values = np.empty(len(texts))
@@ -145,24 +163,40 @@ class FlowTable:
                 raise ItemError(int((codes == code).argmax()), error.cause, error.remedy) from None
         return values[codes]
 
-    def predecessors(self) -> tuple[Ints, pa.ChunkedArray]:
+    def predecessors(self) -> tuple[Ints, Texts]:
         """Every id in the `after` column, and the row that it stands in."""
-        if "after" not in self.names or not len(self):
-            return np.zeros(0, np.int32), pa.chunked_array([], pa.string())
-        lists = pc.ascii_split_whitespace(self.table["after"])
-        rows, names = pc.list_parent_indices(lists), pc.list_flatten(lists)
-        if not pc.all(named := pc.not_equal(names, "")).as_py():
-            rows, names = rows.filter(named), names.filter(named)
-        return rows.to_numpy(), names
+        return Texts.of_arrow(self.table["after"].chunks if "after" in self.names else []).words()
+
+
+def _values(array: pa.Array, kind: type) -> np.ndarray:
+    """With 0 for null. Arrow's own conversions import pandas wherever that is installed."""
+    valid, data = array.buffers()
+    own = slice(array.offset, array.offset + len(array))
+    values: np.ndarray = np.frombuffer(data or b"", kind)[own]
+    if array.null_count:
+        return np.where(
+            np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[own], values, 0
+        )
+    return values
+
+
+def _numbers(column: pa.ChunkedArray) -> Floats:
+    kind = np.int64 if column.type == pa.int64() else np.float64
+    return np.concatenate([[], *(_values(chunk, kind) for chunk in column.chunks)])
+
+
+def _in_range(values: Floats) -> bool:
+    return bool(((values >= SMALLEST) & (values <= LARGEST) | (values == 0)).all())
 
 
 def _bare(column: pa.ChunkedArray, kind: Dimension) -> Floats:
     """Sizes must be whole here, since 1.500 could be either of two numbers."""
-    numbers = column.cast(pa.int64() if kind is SIZE else pa.float64())
-    return numbers.fill_null(0).to_numpy().astype(float, copy=False)
+    return _numbers(column.cast(pa.int64() if kind is SIZE else pa.float64()))
 
 
 def _with_units(column: pa.ChunkedArray, kind: Dimension) -> Floats:
+    import pyarrow.compute as pc
+
     column = pc.ascii_trim_whitespace(column.fill_null("0"))
     digits = pc.ascii_rtrim(column, ascii_letters + " ")
     values: Floats = digits.cast(pa.float64()).to_numpy().copy()
@@ -180,8 +214,12 @@ def _is_comment(cells: list[str]) -> bool:
 
 
 def _distinct(column: pa.ChunkedArray) -> tuple[list[str], Ints]:
-    encoded = column.dictionary_encode().combine_chunks()
-    return [text.strip() for text in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
+    encoded = (
+        column.dictionary_encode() if column.type == pa.string() else column
+    ).combine_chunks()
+    return [text.strip() for text in encoded.dictionary.to_pylist()], _values(
+        encoded.indices, np.int32
+    )
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -1,16 +1,14 @@
 """What a user can say about a node, a cluster and its fabric."""
 
 import re
-from typing import Annotated, Literal, NamedTuple, Self
-
-from pydantic import Field, PlainValidator, model_validator
+from typing import Annotated, Literal, NamedTuple
 
 from hetsim.errors import InputError, quoted
-from hetsim.schema import AnyCase, Bandwidth, Model, parsed
+from hetsim.schema import AnyCase, Bandwidth, Model, limited, parsed
 from hetsim.units import BANDWIDTH, NUMBER, format_line_rate
 
 MAX_NODES = 200_000
-Count = Annotated[int, Field(ge=1, le=MAX_NODES)]
+Count = Annotated[int, limited(ge=1, le=MAX_NODES)]
 
 
 class Nics(NamedTuple):
@@ -56,11 +54,10 @@ class FabricSpec(Model):
     leaves_per_pod: Count | None = None
     nodes_per_group: Count | None = None
     routing: Annotated[Literal["spray", "ecmp"], AnyCase] = "spray"
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    seed: Annotated[int, limited(ge=0, lt=2**63)] = 0
 
-    @model_validator(mode="before")
     @classmethod
-    def _short_forms(cls, value: object) -> object:
+    def prepare(cls, value: object) -> object:
         value = {"kind": value} if isinstance(value, str) else value
         if not isinstance(value, dict):
             return value
@@ -68,8 +65,7 @@ class FabricSpec(Model):
         kind = str(kind).lower().replace("_", "-").replace(" ", "-")
         return value | {"kind": {"rail": "rail-optimised"}.get(kind, kind.replace("ized", "ised"))}
 
-    @model_validator(mode="after")
-    def _keys_apply(self) -> Self:
+    def check(self) -> None:
         kinds = {
             "oversubscription": ("leaf-spine", "fat-tree", "rail-optimised", "dragonfly"),
             "core_oversubscription": ("fat-tree",),
@@ -78,21 +74,17 @@ class FabricSpec(Model):
             "nodes_per_group": ("dragonfly",),
         }
         for key, users in kinds.items():
-            if (
-                self.kind not in users
-                and getattr(self, key) != FabricSpec.model_fields[key].default
-            ):
+            if self.kind not in users and getattr(self, key) != getattr(FabricSpec, key):
                 cause = f"a {self.kind} fabric has no {key}"
                 raise InputError(cause, f"Remove it, or set kind to {' or '.join(users)}.")
-        return self
 
 
 class NodeSpec(Model):
     node: str | None = None
     nodes: Count | None = None
     gpu: str | None = None
-    nics: Annotated[Nics, PlainValidator(_nics, json_schema_input_type=str)] | None = None
-    sockets: list[list[int]] | None = None
+    nics: Annotated[Nics, parsed(_nics)] | None = None
+    sockets: tuple[tuple[int, ...], ...] | None = None
     socket_link: Bandwidth | None = None
     nvlink_domain: Count | None = None
     gdr: bool | None = None
@@ -103,25 +95,18 @@ class NodeSpec(Model):
 class PlatformSpec(NodeSpec):
     """Keys given beside `groups` are the defaults of each group."""
 
-    groups: Annotated[list[NodeSpec], Field(min_length=1, max_length=64)] | None = None
+    groups: Annotated[tuple[NodeSpec, ...], limited(min_length=1, max_length=64)] | None = None
     network: Annotated[Literal["infiniband", "roce", "slingshot", "efa", "tcpxo"], AnyCase] = (
         "infiniband"
     )
-    fabric: FabricSpec = Field(default_factory=FabricSpec)
+    fabric: FabricSpec = FabricSpec()
 
-    @model_validator(mode="after")
-    def _names_a_node(self) -> Self:
+    def check(self) -> None:
         if not all(group.node for group in self.node_groups()):
             raise InputError("the key 'node' is missing", "Name a topology file or a bundled node.")
-        return self
 
     def node_groups(self) -> list[NodeSpec]:
         if self.groups is None:
             return [self]
-        defaults = {key: getattr(self, key) for key in NodeSpec.model_fields}
-        return [
-            group.model_copy(
-                update={k: v for k, v in defaults.items() if k not in group.model_fields_set}
-            )
-            for group in self.groups
-        ]
+        defaults = {key: getattr(self, key) for key in NodeSpec.__annotations__}
+        return [group.replace(**defaults | vars(group)) for group in self.groups]

@@ -1,5 +1,6 @@
 """A topology's devices, named and joined by directed links with realistic rates."""
 
+from collections.abc import Sequence
 from itertools import permutations
 
 from hetsim import files
@@ -145,7 +146,7 @@ class Wiring:
     def switch_path(self, gpu: str, down: bool) -> Path | None:
         return self._between.get((NVSWITCH, gpu) if down else (gpu, NVSWITCH))
 
-    def _sockets(self, chosen: list[list[int]] | None) -> dict[Cpu, int]:
+    def _sockets(self, chosen: Sequence[Sequence[int]] | None) -> dict[Cpu, int]:
         """The socket of each NUMA domain. Domain 0 is added if the dump omits it."""
         cpus = self.topology.cpus
         ids = sorted({cpu.numa for cpu in cpus})

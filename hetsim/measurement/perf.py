@@ -74,9 +74,7 @@ def perf(
 
     # One after the other, smallest first, so that the clock stays fine enough for each.
     resolver, distinct = Resolver(loaded), sorted(set(wanted))
-    spec = spec.model_copy(
-        update={"ranks": tuple(ranks), "root": ranks[root] if spec.op in ROOTED else None}
-    )
+    spec = spec.replace(ranks=tuple(ranks), root=ranks[root] if spec.op in ROOTED else None)
     row, call = resolver.collective(spec, 0.0, nowhere)
     rows = [row._replace(amount=size if spec.op != "barrier" else 0) for size in distinct]
     order = indices(np.arange(len(rows)))

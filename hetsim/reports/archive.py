@@ -19,8 +19,8 @@ from hetsim.arrays import NONE, Ints, Ragged, indices
 from hetsim.errors import InputError, Location
 from hetsim.platform.links import Link
 from hetsim.result import About, JobReport, Result
-from hetsim.scenario.names import Names
 from hetsim.scenario.steps import KINDS, Columns, Row
+from hetsim.texts.texts import Texts
 from hetsim.training.report import TrainingReport
 
 FORMAT = 1
@@ -208,7 +208,9 @@ def _read(source: Path | BinaryIO) -> Result:
         About(**head["about"]),
         head["hosts"],
         head["gpus"],
-        Columns(Names([steps["id"]]), recoded(kind, head["kinds"], list(KINDS)), *row),
+        Columns(
+            Texts.of_arrow(steps["id"].chunks), recoded(kind, head["kinds"], list(KINDS)), *row
+        ),
         start,
         end,
         {int(step): text for step, text in head["details"].items()},

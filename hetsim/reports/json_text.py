@@ -1,19 +1,21 @@
 """A result as JSON, a step to a line."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from json.encoder import encode_basestring_ascii as quote
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from hetsim.analysis.usage import bottlenecks
-from hetsim.scenario.steps import KINDS, SIZELESS
+from hetsim.arrays import offsets_of
+from hetsim.reports.tables import Column, batches, step_table
+from hetsim.texts.texts import Texts, rows
 
 if TYPE_CHECKING:
     from hetsim.analysis.explanation import Explanation
     from hetsim.result import Result
-
-_BATCH = 1 << 14
 
 
 def json_pieces(
@@ -35,20 +37,24 @@ def json_pieces(
     if result.jobs:
         head["jobs"] = {id: job._asdict() for id, job in result.jobs.items()}
     yield json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "steps": ['
-    columns, ids = result.columns, iter(result.columns.ids)
-    hosts = [*map(quote, result.hosts), "null"]
-    details = {step: f', "detail": {quote(text)}' for step, text in result.details.items()}
+    more = {step: f', "detail": {quote(text)}' for step, text in result.details.items()}
     for step, report in result.training.items():
-        details[step] += f', "training": {json.dumps(report._asdict())}'
-    fields = columns.kind, columns.src, columns.dst, columns.amount, result.start, result.end
-    for first in range(0, len(result), _BATCH):
-        values = (field[first : first + _BATCH].tolist() for field in fields)
-        rows = enumerate(zip(islice(ids, _BATCH), *values, strict=True), first)
-        yield "," * bool(first) + ",".join(
-            f'\n    {{"id": {quote(id)}, "kind": "{KINDS[kind]}", "src": {hosts[src]}, '
-            f'"dst": {hosts[dst]}, '
-            f'"size": {"null" if kind in SIZELESS else f"{size:.17g}"}, '
-            f'"start": {start}, "end": {end}{details.get(step, "")}}}'
-            for step, (id, kind, src, dst, size, start, end) in rows
-        )
+        more[step] += f', "training": {json.dumps(report._asdict())}'
+    which = np.zeros(len(result), int)
+    which[list(more)] = np.arange(1, len(more) + 1)
+    tails = Column(which, Texts.of(["", *more.values()]))
+    table = {name: column.escaped(_strings) for name, column in step_table(result).items()}
+    for batch in batches(len(result)):
+        pieces: list[Texts | bytes] = []
+        for name, column in table.items():
+            pieces += [f', "{name}": '.encode(), column.cells(batch, b"null")]
+        text = str(rows(b',\n    {"id": ', *pieces[1:], tails.cells(batch), b"}"), "ascii")
+        yield text if batch.start else text[1:]
     yield "\n  ]\n}\n"
+
+
+def _strings(texts: Texts) -> Texts:
+    if re.search(rb"[^ !#-\[\]-~]", texts.data):
+        return texts.map(quote)
+    offsets = offsets_of(texts.end - texts.start + 2)
+    return Texts(bytes(rows(b'"', texts, b'"')), offsets[:-1], offsets[1:])

@@ -119,7 +119,7 @@ def _times(values: Floats, result: "Result") -> list[float]:
 
 
 def _steps(result: "Result", shown: Ints) -> dict[str, Any]:
-    columns, ids = result.columns, result.columns.ids.take(shown)
+    columns, ids = result.columns, list(result.columns.ids.take(shown))
     on_path = np.isin(shown, result.critical_path.step)
     size = len(result.record.activities.end) + len(result.record.demands.load)
     count = min(_MOST_EXPLAINED, max(_EXPLAINING // size, 5))

@@ -1,81 +1,105 @@
-"""A result's steps as an Arrow table, and tables as CSV."""
+"""Tables as columns of arrays, and those as Arrow and as CSV."""
 
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from hetsim import files
-from hetsim.arrays import NONE, Ints
+from hetsim.arrays import NONE, Flags, Floats, Ints
 from hetsim.reports.text import FORMULA
 from hetsim.scenario.steps import KINDS, SIZELESS
+from hetsim.texts.texts import Texts, rows
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from hetsim.result import Result
 
-_BATCH = 1 << 15
+BATCH = 4000  # These fit the processor's cache. At a power of two, columns would evict each other.
+_QUOTED = ',"\r\n;\t'
 
 
-def named(codes: Ints, names: pa.Array) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes == NONE), names)
+class Column(NamedTuple):
+    values: Texts | Floats | Ints
+    names: Texts | None = None
+    """If the values are positions in these."""
+    absent: Flags | None = None
+
+    def cells(self, batch: slice, otherwise: bytes = b"") -> Texts:
+        if isinstance(self.values, Texts):
+            return self.values.take(batch)
+        own = self.values[batch]
+        cells = Texts.of_numbers(own) if self.names is None else self.names.take(own)  # type: ignore[arg-type]
+        if self.absent is not None and self.absent[batch].any():
+            return cells.where(~self.absent[batch], otherwise)
+        return cells
+
+    def escaped(self, escape: Callable[[Texts], Texts]) -> "Column":
+        if isinstance(self.values, Texts):
+            return self._replace(values=escape(self.values))
+        return self if self.names is None else self._replace(names=escape(self.names))
 
 
-def arrow_table(result: "Result") -> pa.Table:
-    columns, hosts = result.columns, pa.array(result.hosts, pa.string())
-    sizeless = np.isin(columns.kind, SIZELESS)
+Table = dict[str, Column]
+
+
+def batches(count: int) -> Iterator[slice]:
+    return (slice(first, first + BATCH) for first in range(0, count, BATCH))
+
+
+def step_table(result: "Result") -> Table:
+    columns, hosts = result.columns, Texts.of(result.hosts)
+    sizeless = np.isin(np.arange(len(KINDS)), SIZELESS)[columns.kind]
     size = np.where(sizeless, 0.0, columns.amount)
     whole = size.max(initial=0) < 2**63 and (size == np.floor(size)).all()
-    return pa.table(
-        {
-            "id": columns.ids.to_arrow(),
-            "kind": named(columns.kind, pa.array(KINDS)),
-            "src": named(columns.src, hosts),
-            "dst": named(columns.dst, hosts),
-            "size": pa.array(size.astype(np.int64) if whole else size, mask=sizeless),
-            "start": result.start,
-            "end": result.end,
-        }
-    )
+    return {
+        "id": Column(columns.ids),
+        "kind": Column(columns.kind, Texts.of(KINDS)),
+        "src": Column(columns.src, hosts, columns.src == NONE),
+        "dst": Column(columns.dst, hosts, columns.dst == NONE),
+        "size": Column(size.astype(np.int64) if whole else size, absent=sizeless),
+        "start": Column(result.start),
+        "end": Column(result.end),
+    }
 
 
-def as_text(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, bool]:
-    """Cells that no spreadsheet takes for a formula, and whether any of them needs quotes."""
-    content = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
-    if any(mark in content for mark in b"=@\t\r-+"):
-        import pyarrow.compute as pc  # Slow to import, and seldom needed.
+def to_arrow(table: Table) -> "pa.Table":
+    import pyarrow as pa
 
-        first = pc.unique(pc.binary_slice(cells.cast(pa.binary()), 0, 1)).to_pylist()
-        if any(byte and byte in b"=@\t\r-+" for byte in first):
-            cells = pc.replace_substring_regex(cells, FORMULA, r"'\1")
-    return cells, any(mark in content for mark in b',"\r\n;\t')
-
-
-def write_csv(table: pa.Table, path: files.FilePath) -> None:
-    style = "none"
-    for place, column in enumerate(table.columns):
-        if pa.types.is_dictionary(column.type):
-            codes = column.combine_chunks()
-            names, quote = as_text(pa.chunked_array([codes.dictionary]))
-            column = pa.DictionaryArray.from_arrays(
-                codes.indices, names.combine_chunks(), safe=False
-            )
-        elif pa.types.is_string(column.type):
-            column, quote = as_text(column)
-        else:
-            continue
-        table, style = (
-            table.set_column(place, table.column_names[place], column),
-            "needed" if quote else style,
+    def array(column: Column) -> pa.Array:
+        if isinstance(column.values, Texts):
+            return column.values.to_arrow()
+        values = pa.array(column.values, mask=column.absent)
+        return (
+            values
+            if column.names is None
+            else pa.DictionaryArray.from_arrays(values, column.names.to_arrow())
         )
-    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=style)
 
-    def encode(first: int) -> pa.Buffer:
-        sink = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(table.slice(first, _BATCH), sink, options)
-        return sink.getvalue()
+    return pa.table({name: array(column) for name, column in table.items()})
 
-    with files.replacing(path) as file, ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
-        file.write(",".join(table.column_names).encode() + b"\n")
-        file.writelines(pool.map(encode, range(0, len(table), _BATCH)))
+
+def _as_text(cells: Texts) -> Texts:
+    """Cells that CSV keeps whole, and that no spreadsheet takes for a formula."""
+    if cells.begins_with(b"=@\t\r-+"):
+        cells = cells.map(lambda cell: re.sub(FORMULA, r"'\1", cell))
+    if any(mark in cells.data for mark in _QUOTED.encode()):
+        cells = cells.map(lambda cell: '"' + cell.replace('"', '""') + '"')
+    return cells
+
+
+def write_csv(table: Table, path: files.FilePath) -> None:
+    first, *others = (column.escaped(_as_text) for column in table.values())
+    with files.replacing(path) as file:
+        file.write(",".join(table).encode() + b"\n")
+        for batch in batches(len(first.values)):
+            rest = (piece for column in others for piece in (b",", column.cells(batch)))
+            file.write(rows(first.cells(batch), *rest, b"\n"))
+
+
+def offered(table: Table, path: files.FilePath | None) -> "pa.Table":
+    if path is not None:
+        write_csv(table, path)
+    return to_arrow(table)

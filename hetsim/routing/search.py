@@ -57,7 +57,7 @@ class Search:
             self._offer(source, 0, NO_EDGE)
         while self.frontier.size and not (
             self.reached_in[target] == self.searches
-            and self.distance[target] <= self.frontier.least_key()
+            and self.distance[target] <= self.frontier.keys[1]
         ):
             node = self.frontier.pop()
             for edge in range(self.first_edge[node], self.first_edge[node + 1]):

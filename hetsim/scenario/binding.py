@@ -2,11 +2,10 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
-
-from pydantic import BeforeValidator, Field, model_validator
 
 from hetsim import files
 from hetsim.devices.catalogue import catalogue_device
@@ -16,7 +15,18 @@ from hetsim.devices.tuning import TuningData, given
 from hetsim.errors import InputError, listing, quoted, suggestion
 from hetsim.formats.device_files import read_devices, read_tuning_data, tuning_files
 from hetsim.platform.platform import Platform
-from hetsim.schema import Bandwidth, Model, Name, Names, Size, Time, parsed
+from hetsim.schema import (
+    NO_KEYS,
+    Bandwidth,
+    Model,
+    Name,
+    Names,
+    Size,
+    Time,
+    limited,
+    parsed,
+    prepared,
+)
 from hetsim.units import SIZE, SPEED
 
 _DTYPES = {
@@ -28,9 +38,9 @@ _DTYPES = {
 }
 _DTYPES |= {"float": "float32", "single": "float32", "fp64": "float64", "double": "float64"}
 AnyDtype = Annotated[
-    Dtype, BeforeValidator(lambda name: _DTYPES.get(str(name).lower(), str(name).lower()))
+    Dtype, prepared(lambda name: _DTYPES.get(str(name).lower(), str(name).lower()))
 ]
-Extent = Annotated[int, Field(ge=1, lt=2**31)]
+Extent = Annotated[int, limited(ge=1, lt=2**31)]
 
 
 class GemmSpec(Model):
@@ -41,7 +51,7 @@ class GemmSpec(Model):
     batch: Extent = 1
     clblast: Names = ()
     row: Name | None = None
-    parameters: dict[str, Annotated[int, Field(lt=2**20)]] | None = None
+    parameters: Mapping[str, Annotated[int, limited(lt=2**20)]] | None = None
 
 
 class DeviceSpec(Model):
@@ -49,15 +59,14 @@ class DeviceSpec(Model):
     file: Name | None = None
     entry: Name | None = None
     like: Name | None = None
-    peak: dict[AnyDtype, Annotated[float, parsed(SPEED.positive)]] = Field(default_factory=dict)
+    peak: Mapping[AnyDtype, Annotated[float, parsed(SPEED.positive)]] = NO_KEYS
     memory_bandwidth: Bandwidth | None = None
     launch: Time | None = None
     memory: Size | None = None
     units: Extent | None = None
 
-    @model_validator(mode="before")
     @classmethod
-    def _short_form(cls, value: object) -> object:
+    def prepare(cls, value: object) -> object:
         if value is None:
             raise InputError("no device is named", "Give a model, a file, or its figures.")
         return {"file" if "." in value else "model": value} if isinstance(value, str) else value
@@ -231,9 +240,11 @@ def _changed(device: Device, spec: DeviceSpec) -> Device:
     share = spec.units / device.units if spec.units and device.units else 1
     peak = {dtype: share * speed for dtype, speed in device.peak.items()}
     peak.update(spec.peak.items())
-    figures = spec.model_dump(
-        include={"memory_bandwidth", "launch", "memory", "units"}, exclude_none=True
-    )
+    figures = {
+        key: value
+        for key in ("memory_bandwidth", "launch", "memory", "units")
+        if (value := getattr(spec, key)) is not None
+    }
     precisions = device.precisions and tuple(dict.fromkeys([*device.precisions, *added]))
     return replace(
         device, peak=peak, precisions=precisions, altered=device.altered or altered, **figures

@@ -16,12 +16,12 @@ from hetsim.errors import InputError, ItemError, Location, listing, quoted
 from hetsim.formats.document import Document
 from hetsim.platform.platform import Platform
 from hetsim.scenario.dependencies import UnknownStepError, check_acyclic, resolve
-from hetsim.scenario.names import Names
 from hetsim.scenario.resolving import Resolver
 from hetsim.scenario.spec import StepSpec
 from hetsim.scenario.steps import FLOWS, JOB, TRAINING, TRANSFER, Columns, Row, Steps
 from hetsim.scenario.unrolling import unroll
 from hetsim.schema import Key
+from hetsim.texts.texts import Texts
 
 if TYPE_CHECKING:
     from hetsim.scenario.jobs import Job
@@ -46,7 +46,7 @@ class StepsBuilder:
         self.iterations: dict[int, Iteration] = {}
         self.streams: dict[str, dict[int, str]] = defaultdict(dict)
         self.waiting: list[Ints] = []
-        self.awaited = Names()
+        self.awaited: list[Texts] = []
         self._new_run()
 
     def _new_run(self) -> None:
@@ -61,7 +61,7 @@ class StepsBuilder:
     def _end_run(self) -> None:
         self.parts.append(Columns.of(self.ids, self.rows))
         self.waiting.append(indices(self.run_waiting))
-        self.awaited += Names([self.run_awaited])
+        self.awaited.append(Texts.of(self.run_awaited))
 
     def add(self, position: Key, step: StepSpec) -> None:
         def locate(key: Key) -> Location | None:
@@ -107,7 +107,7 @@ class StepsBuilder:
         """Each round's steps, and then a step that stands for them and follows the last round."""
         outer, first, rounds = self.resolver, self.count, job.rounds()
         self.resolver = outer.within(ranks)
-        steps = [step.model_copy(update={"at": job.at + step.at}) for step in job.steps]
+        steps = [step.replace(at=job.at + step.at) for step in job.steps]
         for turn, id in enumerate(rounds):
             self.prefix, begin = f"{id}/", self.count
             for position, step in enumerate(steps):
@@ -148,7 +148,7 @@ class StepsBuilder:
         if unread := [quoted(name) for name in table.names if name and name not in COLUMNS]:
             self.notes.append(f"These columns of {path.name} are not read: {listing(unread)}.")
         try:
-            ids = self._prefixed(Names([table.ids()]))
+            ids = self._prefixed(table.ids())
             src, dst = (self._hosts(*table.hosts(end)) for end in ("src", "dst"))
             kind = np.full(len(table), TRANSFER, np.int8)
             at = np.maximum(table.times(), step.at)
@@ -157,7 +157,7 @@ class StepsBuilder:
             raise error.at(table.locate(error.item)) from None
         waiting, awaited = table.predecessors()
         self.waiting.append(indices(waiting + self.count))
-        self.awaited += self._prefixed(Names([awaited]))
+        self.awaited.append(self._prefixed(awaited))
         rows = range(self.count, self.count + len(table))
         locate_row = table.release()
         self.origins.append((self.count, lambda row, key: locate_row(row)))
@@ -165,8 +165,8 @@ class StepsBuilder:
         self._new_run()
         return rows
 
-    def _prefixed(self, names: Names) -> Names:
-        return Names([[self.prefix + name for name in names]]) if self.prefix else names
+    def _prefixed(self, names: Texts) -> Texts:
+        return names.map(self.prefix.__add__) if self.prefix else names
 
     def _hosts(self, names: list[str], codes: Ints) -> Ints:
         try:
@@ -185,7 +185,7 @@ class StepsBuilder:
             return origin(step - first, key)
 
         try:
-            before = resolve(columns.ids, self.awaited)
+            before = resolve(columns.ids, Texts.join(self.awaited))
         except UnknownStepError as error:
             raise error.at(locate(int(after[error.item]), ("after",))) from None
         except ItemError as error:

@@ -1,9 +1,8 @@
 """What a change or an event may say."""
 
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from pydantic import model_validator
 
 from hetsim.arrays import Floats
 from hetsim.errors import InputError
@@ -51,8 +50,7 @@ class Change(Model):
         names: tuple[Property, ...] = "bandwidth", "latency", "speed"
         return {name: amount for name in names if (amount := getattr(self, name))}
 
-    @model_validator(mode="after")
-    def _fits_its_targets(self) -> Self:
+    def check(self) -> None:
         of_links = bool(self.link) or self.kind not in (None, *HOST_KINDS)
         if of_links == self.of_hosts:
             raise InputError("it must pick either links or hosts", "Give `link`, `host` or `kind`.")
@@ -63,7 +61,6 @@ class Change(Model):
             raise InputError(
                 "hosts have a speed, and links a bandwidth and a latency", "Pick the other."
             )
-        return self
 
 
 class Event(Change):
@@ -73,8 +70,8 @@ class Event(Change):
     traffic: Annotated[Literal["stall", "fail", "reroute"], AnyCase] | None = None
     onto: Names = ()
 
-    @model_validator(mode="after")
-    def _is_in_order(self) -> Self:
+    def check(self) -> None:
+        super().check()
         if self.until is not None and self.until <= self.at:
             raise InputError("`until` is not later than `at`", "Give the time when it ends.")
         if self.traffic and self.state != "down":
@@ -83,4 +80,3 @@ class Event(Change):
             self.traffic == "reroute" and self.of_hosts
         ):
             raise InputError("spares need a link and `traffic: reroute`", "Give both, or neither.")
-        return self

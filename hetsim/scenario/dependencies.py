@@ -5,27 +5,26 @@ from itertools import islice
 
 import numpy as np
 
-from hetsim.arrays import Ints, indices
+from hetsim.arrays import NONE, Ints, indices
 from hetsim.engine.kernel import Kernel
 from hetsim.engine.state import State
 from hetsim.errors import ItemError, quoted, suggestion
-from hetsim.scenario.names import Names
+from hetsim.texts.texts import Texts
 
 
 class UnknownStepError(ItemError):
     """`item` counts the names in `after`, not the steps."""
 
 
-def resolve(ids: Names, named: Names) -> Ints:
+def resolve(ids: Texts, named: Texts) -> Ints:
     """The position in `ids` of each name in `named`."""
-    codes = (ids + named).codes()
-    own, found = codes[: len(ids)], codes[len(ids) :]
-    if len(own) and own[-1] != len(own) - 1:
-        step = int((own != np.arange(len(own))).argmax())
+    own, found = ids.find(named)
+    if (repeated := own != np.arange(len(own))).any():
+        step = int(repeated.argmax())
         raise ItemError(
             step, f"the id {quoted(ids[step])} is used twice", "Give each step its own."
         )
-    if (unknown := found >= len(own)).any():
+    if (unknown := found == NONE).any():
         name = named[item := int(unknown.argmax())]
         remedy = suggestion(name, list(islice(ids, 20_000)))
         if any(mark in name for mark in ",; "):
@@ -34,7 +33,7 @@ def resolve(ids: Names, named: Names) -> Ints:
     return found
 
 
-def check_acyclic(ids: Names, before: Ints, after: Ints) -> None:
+def check_acyclic(ids: Texts, before: Ints, after: Ints) -> None:
     if (before < after).all():
         return
     # Run the graph with no work in it: what never ends is on a cycle or behind one.

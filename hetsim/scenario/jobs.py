@@ -1,15 +1,25 @@
 """Jobs: named groups of steps with ranks of their own."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
 
 from hetsim.arrays import scrambled
 from hetsim.errors import InputError, quoted
 from hetsim.scenario.resolving import Resolver
 from hetsim.scenario.spec import StepSpec
-from hetsim.schema import AnyCase, Locator, Model, Name, Names, Time, below, under, validate
+from hetsim.schema import (
+    AnyCase,
+    Locator,
+    Model,
+    Name,
+    Names,
+    Time,
+    below,
+    limited,
+    under,
+    validate,
+)
 
 MAX_STEPS = 1_000_000
 
@@ -17,21 +27,19 @@ MAX_STEPS = 1_000_000
 class Job(Model):
     id: Name
     ranks: Names | None = None
-    nodes: Annotated[int, Field(ge=1)] | None = None
+    nodes: Annotated[int, limited(ge=1)] | None = None
     placement: Annotated[Literal["packed", "spread", "random"], AnyCase] | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    seed: Annotated[int, limited(ge=0, lt=2**63)] = 0
     at: Time = 0.0
-    repeat: Annotated[int, Field(ge=1, le=10_000)] = 1
-    weight: Annotated[float, Field(ge=1e-6, le=1e6)] = 1.0
-    steps: Annotated[list[StepSpec], Field(min_length=1, fail_fast=True)]
+    repeat: Annotated[int, limited(ge=1, le=10_000)] = 1
+    weight: Annotated[float, limited(ge=1e-6, le=1e6)] = 1.0
+    steps: Annotated[tuple[StepSpec, ...], limited(min_length=1)]
 
-    @model_validator(mode="after")
-    def _is_placed_one_way(self) -> Self:
+    def check(self) -> None:
         if (self.ranks is not None and self.nodes) or (self.placement and not self.nodes):
             raise InputError("a job has either `ranks`, or `nodes` and a `placement`", "Give one.")
         if self.repeat * len(self.steps) > MAX_STEPS:
             raise InputError(f"the job has more than {MAX_STEPS:,} steps", "Lower `repeat`.")
-        return self
 
     def rounds(self) -> list[str]:
         """The ids of its rounds, each of which is also a step."""
@@ -39,7 +47,7 @@ class Job(Model):
 
 
 def placed_jobs(
-    given: list[object], resolver: Resolver, locate: Locator
+    given: tuple[object, ...], resolver: Resolver, locate: Locator
 ) -> list[tuple[Job, list[int]]]:
     """Each job with its ranks. Those that name their ranks are placed first."""
     jobs = [

@@ -1,12 +1,11 @@
 """What a scenario may say. Keys of type Any are validated by the module that they load."""
 
-from typing import Annotated, Any, Self
-
-from pydantic import BeforeValidator, Field, model_validator
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 from hetsim.collectives.ops import ROOTED, Op, Protocol, op_named
 from hetsim.errors import InputError
-from hetsim.schema import AnyCase, Flops, Model, Name, Names, Size, Time
+from hetsim.schema import NO_KEYS, AnyCase, Flops, Model, Name, Names, Size, Time, prepared
 
 _KINDS = ("transfer", "compute", "collective", "training", "flows")
 
@@ -24,15 +23,13 @@ class Compute(Model):
     gemm: Any = None
     memory: Size | None = None
 
-    @model_validator(mode="after")
-    def _one_amount(self) -> Self:
+    def check(self) -> None:
         if (self.flops, self.duration, self.gemm).count(None) != 2:
             raise InputError("a computation has flops, a duration or a gemm", "Give one of them.")
-        return self
 
 
 class Collective(Model):
-    op: Annotated[Op, BeforeValidator(op_named)]
+    op: Annotated[Op, prepared(op_named)]
     size: Size | None = None
     ranks: Names | None = None
     root: Name | None = None
@@ -41,8 +38,7 @@ class Collective(Model):
     expand: bool = False
     sizes: tuple[tuple[Size, ...], ...] | None = None
 
-    @model_validator(mode="after")
-    def _fits_the_op(self) -> Self:
+    def check(self) -> None:
         if self.sizes is not None and (self.op != "all_to_all" or self.size is not None):
             raise InputError("sizes stands in place of an all_to_all's size", "Remove one of them.")
         if self.size is None and self.sizes is None and self.op != "barrier":
@@ -51,7 +47,6 @@ class Collective(Model):
             raise InputError(f"{self.op} has no root", "Remove it.")
         if self.ranks == ():
             raise InputError("ranks is empty", "List some hosts, or leave the key out.")
-        return self
 
 
 class StepSpec(Model):
@@ -65,26 +60,23 @@ class StepSpec(Model):
     flows: Name | None = None
     stream: Name | None = None
 
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
+    def check(self) -> None:
         if len(given := [kind for kind in _KINDS if getattr(self, kind) is not None]) != 1:
             cause = f"the step has {' and '.join(given) or 'nothing to do'}"
             raise InputError(cause, f"Give each step one of {', '.join(_KINDS)}.")
         if self.stream and self.flows:
             raise InputError("a flow table cannot be on a stream", "Order its rows with `after`.")
-        return self
 
 
 class ScenarioSpec(Model):
     platform: Any
     calibration: Name | None = None
-    devices: dict[Name, Any] = Field(default_factory=dict)
+    devices: Mapping[Name, Any] = NO_KEYS
     changes: Any = None
     events: Any = None
-    jobs: list[Any] = Field(default_factory=list)
-    steps: Annotated[list[StepSpec], Field(fail_fast=True)]
+    jobs: tuple[Any, ...] = ()
+    steps: tuple[StepSpec, ...]
 
-    @model_validator(mode="before")
     @classmethod
-    def _jobs_need_no_steps(cls, value: Any) -> Any:
+    def prepare(cls, value: Any) -> Any:
         return {"steps": [], **value} if "jobs" in value else value

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from hetsim.arrays import NONE, Flags, Floats, Ints
 from hetsim.collectives.ops import Call, Op
 from hetsim.errors import Location
-from hetsim.scenario.names import Names
+from hetsim.texts.texts import Texts
 
 if TYPE_CHECKING:
     from hetsim.training.iteration import Iteration
@@ -33,7 +32,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Columns:
-    ids: Names
+    ids: Texts
     kind: Ints
     src: Ints
     dst: Ints
@@ -44,13 +43,13 @@ class Columns:
     def of(cls, ids: list[str], rows: Sequence[Row]) -> "Columns":
         kind, src, dst, amount, at = np.array(rows, float).reshape(-1, len(Row._fields)).T
         ends = src.astype(np.int32), dst.astype(np.int32)
-        return cls(Names([ids]), kind.astype(np.int8), *ends, amount, at)
+        return cls(Texts.of(ids), kind.astype(np.int8), *ends, amount, at)
 
     @classmethod
     def join(cls, parts: Sequence["Columns"]) -> "Columns":
         if len(parts := [part for part in parts if len(part)] or [cls.of([], [])]) == 1:
             return parts[0]
-        ids = Names([names for part in parts for names in part.ids.parts])
+        ids = Texts.join([part.ids for part in parts])
         return cls(
             ids, *(np.concatenate([getattr(p, name) for p in parts]) for name in Row._fields)
         )
@@ -63,7 +62,7 @@ class Columns:
 
     def where(self, keep: Flags) -> "Columns":
         """`keep` may stop short of the end."""
-        ids = Names([list(compress(self.ids, keep))])
+        ids = self.ids.take(np.flatnonzero(keep))
         return Columns(ids, *(getattr(self, name)[: len(keep)][keep] for name in Row._fields))
 
 

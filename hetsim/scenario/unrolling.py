@@ -9,8 +9,8 @@ import numpy as np
 
 from hetsim.arrays import NONE, indices
 from hetsim.errors import Location
-from hetsim.scenario.names import Names
 from hetsim.scenario.steps import COMPUTE, KINDS, TRAINING, TRANSFER, Columns, Steps
+from hetsim.texts.texts import Texts
 
 if TYPE_CHECKING:
     from hetsim.training.iteration import Iteration
@@ -33,7 +33,10 @@ def unroll(steps: Steps, iterations: Mapping[int, "Iteration"]) -> Steps:
         amount[1 + rows], times[1 + rows] = values
         kind[1 + rows] = [KINDS.index(call.op) for call in own]
         calls.update(zip((first + rows).tolist(), own, strict=True))
-        ids, at = Names([[steps.columns.ids[step]] * count]), np.full(count, steps.columns.at[step])
+        ids, at = (
+            Texts.of([steps.columns.ids[step]]).take(np.zeros(count, int)),
+            np.full(count, steps.columns.at[step]),
+        )
         parts.append(Columns(ids, kind, src, dst, amount, at))
         repeats.append(times)
 

@@ -40,7 +40,10 @@ class Recording:
         self._state, self._now = np.array(kernel.state[: kernel.activities]), kernel.now
         in_python = len(self._definitions) + len(self._changes)
         sharing = kernel.sharing
-        effort = sharing.work + 10 * (sharing.uses + kernel.activities) + 2 * len(self.links)
+        self._footprint, effort = footprints.of_activities, float(sharing.work)
+        if presolved := footprints.presolved:  # A replay goes without those savings.
+            effort = presolved.ratio * (effort + presolved.merged**2)
+        effort += 10 * (sharing.uses + kernel.activities) + 2 * len(self.links)
         self.quick = effort + 15_000 * in_python < _QUICK
 
     @cached_property
@@ -78,7 +81,7 @@ class Recording:
             step[own] = step_of[rows]
             if steps.iterations:
                 task[own] = task_of[rows]
-        columns = kernel.footprint, kernel.cause, kernel.amount, kernel.latency_factor, kernel.start
+        columns = self._footprint, kernel.cause, kernel.amount, kernel.latency_factor, kernel.start
         moving, end = np.asarray(kernel.moving)[:count], np.asarray(kernel.end)[:count]
         if (self._state[1:] < State.ENDED).any():
             moving = np.where(self._state < State.RUNNING, self._now, moving)

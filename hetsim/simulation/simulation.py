@@ -85,7 +85,7 @@ class Simulation:
     def link_loads(self) -> Floats:
         """The bytes that the steps so far put on each shared link, by its place in the platform."""
         kernel = self._kernel
-        total = total_work(kernel.sharing, kernel.footprint, kernel.amount)
+        total = total_work(kernel.sharing, self._footprints.of_activities, kernel.amount)
         return total[: len(self.platform.links)]
 
     def process(self, generator: Generator[simpy.Event, Any, Any]) -> simpy.Process:
@@ -225,10 +225,15 @@ class Simulation:
             result.jobs = {id: self._job_report(scenario, id, result, total) for id in ended}
         return result
 
+    def run_closed(self, progress: Progress | None = None) -> Result:
+        """Run the scenario alone, which is faster. The simulation is of no further use."""
+        self._footprints.presolve()
+        return self.run(progress=progress)
+
     def _job_report(self, scenario: Scenario, id: str, result: Result, total: Floats) -> JobReport:
         rounds, steps = scenario.jobs[id]
         alone = Simulation(scenario._replace(steps=steps, jobs={}))
-        ours, least = (r[rounds[-1]].end - r[rounds[0]].start for r in (result, alone.run()))
+        ours, least = (r[rounds[-1]].end - r[rounds[0]].start for r in (result, alone.run_closed()))
         slowdown, contended = ours / least if least else 1.0, {}
         if slowdown > 1 + _ROUNDING:
             links, own = self.platform.links, alone.link_loads()
@@ -252,4 +257,4 @@ def run(
         scenario = load_scenario(scenario, overrides)
     elif overrides:
         raise InputError("the scenario is already loaded", "Give the overrides to load_scenario.")
-    return Simulation(scenario).run(progress=progress)
+    return Simulation(scenario).run_closed(progress)

@@ -80,12 +80,12 @@ class Task:
 
     def _repeated(self, settings: Mapping[str, Any]) -> Outcome:
         if not self.seeds:
-            return self._columns(self.simulation(settings).run())
+            return self._columns(self.simulation(settings).run_closed())
         paths = _seed_paths(read_scenario(self.scenario, settings).root)
         seeded = (
             {**settings, **dict.fromkeys(paths, seed)} for seed in range(self.seeds if paths else 1)
         )
-        runs = [self._columns(self.simulation(one).run()) for one in seeded]
+        runs = [self._columns(self.simulation(one).run_closed()) for one in seeded]
         figures = [name for name, value in runs[0].items() if isinstance(value, float)]
         medians = {name: statistics.median(run[name] for run in runs) for name in figures}
         return {"makespan": None, "worst": max(run["makespan"] for run in runs)} | runs[0] | medians

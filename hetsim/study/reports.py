@@ -117,9 +117,9 @@ def write_csv(study: "Table", path: str | os.PathLike[str]) -> None:
 def write_report(study: "Table", path: str | os.PathLike[str]) -> None:
     from hetsim.reports.pages import inline, write_page
 
-    spec = study.spec.model_dump(exclude_defaults=True, by_alias=True)
+    spec = {key: getattr(given, "__dict__", given) for key, given in vars(study.spec).items()}
     question = [
-        [f"{key}: {inner}" if inner else key, shortened(text_of(value) or "", 120)]
+        [f"{key}: {inner.rstrip('_')}" if inner else key, shortened(text_of(value) or "", 120)]
         for key, given in spec.items()
         for inner, value in (given.items() if isinstance(given, dict) else [("", given)])
     ]

@@ -75,7 +75,7 @@ class Study:
     def points(self) -> Iterator[dict[str, Any]]:
         """In grid order: the last path varies fastest."""
         for point, *values in product(self.spec.points, *self.spec.vary.values()):
-            yield point | dict(zip(self.spec.vary, values, strict=True))
+            yield {**point, **dict(zip(self.spec.vary, values, strict=True))}
 
     def run(
         self,
@@ -92,7 +92,7 @@ class Study:
             points = [{}, *chain(*(upgrades.settings(one, scenario.root) for one in chosen))]
         else:
             points = list(self.points())
-        questions = spec.model_dump(include={"seeds", "durations", "seek"})
+        questions = [spec.seeds, spec.durations, spec.seek and vars(spec.seek)]
         identity = inputs.fingerprint(
             self.inputs, inputs.release(), scenario.root, scenario.path, self.inputs, questions
         )

@@ -21,7 +21,9 @@ def text_of(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     return (
-        json.dumps(value, default=str) if isinstance(value, Mapping | list | bool) else str(value)
+        json.dumps(value, default=str)
+        if isinstance(value, Mapping | list | tuple | bool)
+        else str(value)
     )
 
 

@@ -1,21 +1,19 @@
 """A model's shape, and how it is laid over the GPUs."""
 
-from typing import Annotated, Literal, Self
-
-from pydantic import BeforeValidator, Field, model_validator
+from typing import Annotated, Literal
 
 from hetsim import files
 from hetsim.errors import InputError, unknown
-from hetsim.schema import AnyCase, Model, Names
+from hetsim.schema import AnyCase, Model, Names, limited, prepared
 
 Axis = Literal["tp", "ep", "pp", "dp"]
-Count = Annotated[int, Field(ge=1, le=10**8)]
+Count = Annotated[int, limited(ge=1, le=10**8)]
 _SHARDINGS = {"zero1": "optimizer", "optimiser": "optimizer", "zero2": "gradients", "zero3": "fsdp"}
 
 
 class Training(Model):
     model: str | None = None
-    layers: Annotated[int, Field(ge=1, le=4096)]
+    layers: Annotated[int, limited(ge=1, le=4096)]
     hidden: Count
     heads: Count
     seq: Count
@@ -40,20 +38,19 @@ class Training(Model):
     recompute: Annotated[Literal["none", "selective", "full"], AnyCase] = "none"
     sharding: Annotated[
         Literal["none", "optimizer", "gradients", "fsdp"],
-        BeforeValidator(lambda name: _SHARDINGS.get(str(name).lower(), str(name).lower())),
+        prepared(lambda name: _SHARDINGS.get(str(name).lower(), str(name).lower())),
     ] = "none"
     overlap: (
         Annotated[
             tuple[Annotated[Axis, AnyCase], ...],
-            BeforeValidator(lambda v: [v] if isinstance(v, str) else v),
+            prepared(lambda v: [v] if isinstance(v, str) else v),
         ]
         | None
     ) = None
     ranks: Names | None = None
 
-    @model_validator(mode="before")
     @classmethod
-    def _bundled(cls, value: object) -> object:
+    def prepare(cls, value: object) -> object:
         if not isinstance(value, dict) or value.get("model") is None:
             return value
         models, name = files.data("training")["models"], str(value["model"])
@@ -68,8 +65,7 @@ class Training(Model):
             raise unknown("model", name, models)
         return models[key] | value
 
-    @model_validator(mode="after")
-    def _divisible(self) -> Self:
+    def check(self) -> None:
         for whole, parts in (
             ("hidden", "heads"),
             ("heads", "tp"),
@@ -85,7 +81,6 @@ class Training(Model):
             raise InputError("top_k is more than the experts", "Lower it.")
         if self.interleave > 1 == self.pp:
             raise InputError("interleave needs a pipeline", "Set pp to 2 or more.")
-        return self
 
     def overlaps(self, axis: str) -> bool:
         """By default as Megatron-LM does, or with sharding as FSDP and ZeRO do."""

@@ -1,0 +1,8 @@
+cimport cython
+
+from hetsim.engine.sharing cimport Sharing
+
+cdef int NONE
+
+@cython.locals(users=int[::1], by=int[::1], seen_in=int[::1], strain=double[::1], tightest=int, r=int, f=int, use=int, end=int, left=Py_ssize_t, coefficient=double)
+cpdef Py_ssize_t prune(Sharing sharing) except -1

@@ -1,0 +1,1 @@
+"""Many short texts, such as ids and cells, without a Python string for each."""
