@@ -39,6 +39,7 @@ class FlowTable:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.header_line, self.delimiter, self.names = _find_header(path)
+        self._plain: dict[str, Floats] = {}
         try:
             table = self._read_plain()
         except pa.ArrowInvalid:
@@ -61,8 +62,10 @@ class FlowTable:
         table = self._read_regular(
             {"src": hosts, "dst": hosts, "size": pa.int64(), "at": pa.float64()}
         )
-        if not all(_in_range(_numbers(table[name])) for name in {"size", "at"} & {*self.names}):
+        numbers = {name: _numbers(table[name]) for name in {"size", "at"} & {*self.names}}
+        if table["id"].null_count or not all(map(_in_range, numbers.values())):
             raise pa.ArrowInvalid
+        self._plain = numbers
         return table
 
     def _read_regular(self, types: dict[str, pa.DataType]) -> pa.Table:
@@ -80,7 +83,7 @@ class FlowTable:
         # Arrow takes a comment for a row, and lets an open quote swallow the rows below it.
         swallowed = any("\n" in str(chunk[-1]) for chunk in table[-1].chunks if len(chunk))
         firsts = [getattr(chunk, "dictionary", chunk) for chunk in table[0].chunks]
-        texts = [chunk for chunk in firsts if chunk.type == pa.string()]
+        texts = [c for c in firsts if c.type == pa.string() and b"#" in bytes(c.buffers()[2] or b"")]
         if swallowed or Texts.of_arrow(texts).begins_with(b"#"):
             raise pa.ArrowInvalid
         return table.select([name for name in names if name in COLUMNS])
@@ -116,7 +119,7 @@ class FlowTable:
 
     def release(self) -> Callable[[int], Location]:
         """Free the cells, and keep only the means to find a row's line."""
-        del self.table
+        del self.table, self._plain
         return self.locate
 
     def locate(self, row: int) -> Location:
@@ -130,23 +133,24 @@ class FlowTable:
         return column
 
     def ids(self) -> Texts:
-        return Texts.of_arrow(self._filled("id").chunks).trimmed()
+        ids = Texts.of_arrow(self._filled("id").chunks)
+        ids.trim()
+        return ids
 
     def hosts(self, name: str) -> tuple[list[str], Ints]:
         """The distinct names in a column, and which of them each row has."""
         return _distinct(self._filled(name))
 
     def sizes(self) -> Floats:
-        return self._quantities(self._filled("size"), SIZE)
+        column = self._filled("size")
+        return self._plain["size"] if self._plain else self._quantities(column, SIZE)
 
     def times(self) -> Floats:
         if "at" not in self.names:
             return np.zeros(len(self))
-        return self._quantities(self.table["at"], TIME)
+        return self._plain["at"] if self._plain else self._quantities(self.table["at"], TIME)
 
     def _quantities(self, column: pa.ChunkedArray, kind: Dimension) -> Floats:
-        if column.type != pa.string():
-            return _numbers(column)
         for read in (_bare, _with_units):
             with suppress(pa.ArrowInvalid, InputError):
                 if _in_range(values := read(column, kind)):

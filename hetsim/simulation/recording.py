@@ -121,13 +121,13 @@ class Recording:
 
     @cached_property
     def lineage(self) -> Lineage:
-        parent, steps = np.full(len(self._ended), NONE), self._submitted[0][1].steps
+        parent, steps = np.full(len(self._ended), NONE, np.int32), self._submitted[0][1].steps
         for step, rows in sorted(steps.tables.items(), key=lambda table: -len(table[1])):
             if step not in steps.iterations:
-                parent[rows.start : rows.stop] = step
-        ended = self._ended
+                parent[rows.start : rows.stop] = self._position[step]
+        ended = slice(None) if self._ended.all() else self._ended
         return Lineage(
-            indices(self._exit[ended]), self._position[parent[ended]], self._planned[0][ended]
+            indices(self._exit[ended]), parent[ended], self._planned[0][ended]
         )
 
     @cached_property

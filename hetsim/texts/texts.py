@@ -73,10 +73,8 @@ class Texts:
     def take(self, chosen: Ints | Flags | slice) -> "Texts":
         return Texts(self.data, self.start[chosen], self.end[chosen])
 
-    def trimmed(self) -> "Texts":
-        start, end = self.start.copy(), self.end.copy()
-        loops.trim(self.data, start, end)
-        return Texts(self.data, start, end)
+    def trim(self) -> None:
+        loops.trim(self.data, self.start, self.end)
 
     def words(self) -> tuple[Ints, "Texts"]:
         """What whitespace separates, and the text that each word is from."""
