@@ -69,6 +69,9 @@ def read_bytes(path: Path, limit: int, count: int = -1) -> bytes:
 
 
 def decode(content: bytes, path: Path) -> str:
+    if content.startswith(b"PK\x03\x04"):
+        remedy = "Open a saved result with `hetsim show`, and export a spreadsheet as CSV."
+        raise InputError("this is a ZIP file, not text", remedy, Location(path))
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hetsim.arrays import NONE, Floats
-from hetsim.errors import quoted, suggestion, unknown
+from hetsim.errors import InputError, quoted, suggestion, unknown
 from hetsim.files import FilePath
 from hetsim.scenario.steps import KINDS, SIZELESS, Columns, Row
 
@@ -123,6 +123,10 @@ class Result:
     def _position(self) -> dict[str, int]:
         return {id: position for position, id in enumerate(self.columns.ids)}
 
+    def id_of(self, step: int) -> str:
+        """By a position, or by a number from the record."""
+        return self.columns.ids[step] if step >= 0 else self.record.unended[-2 - step]
+
     def step(self, position: int, id: str | None = None) -> Step:
         id = self.columns.ids[position] if id is None else id
         times = self.start[position], self.end[position]
@@ -141,11 +145,18 @@ class Result:
 
         return CriticalPath(self)
 
-    def explain(self, id: str) -> "Explanation":
+    def explain(self, step: str | Step) -> "Explanation":
         """Where a step's time went, what held it back, and the model's terms."""
         from hetsim.analysis.explanation import explain
 
+        id = step.id if isinstance(step, Step) else str(step)
         if id not in self._position:
+            if id in self.jobs:
+                raise InputError(
+                    f"the job {quoted(id)} repeats", f"Name a round, such as {quoted(f'{id}.1')}."
+                )
+            if {f"{id} (failed)", f"{id} (unfinished)"} & set(self.record.unended):
+                raise InputError(f"the step {quoted(id)} did not end", "Explain one that did.")
             raise unknown("step", id, self._position)
         return explain(self, self._position[id])
 
@@ -155,10 +166,14 @@ class Result:
 
         return bottlenecks(self, True, most)
 
-    def compare(self, other: "Result") -> "Comparison":
-        """What changed from this result to the other."""
+    def compare(self, other: "Result | FilePath") -> "Comparison":
+        """What changed from this result to the other, which may be a saved one."""
         from hetsim.analysis.comparison import Comparison
 
+        if not isinstance(other, Result):
+            from hetsim.reports.archive import load_result
+
+            other = load_result(other)
         return Comparison(self, other)
 
     def to_arrow(self) -> "pa.Table":

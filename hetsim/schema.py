@@ -69,6 +69,9 @@ NO_KEYS: Mapping[Any, Any] = MappingProxyType({})
 AnyCase = prepared(lambda text: text.strip().lower() if isinstance(text, str) else text)
 
 
+_CONFIG = core.CoreConfig(coerce_numbers_to_str=True)
+
+
 class Model:
     """Annotations are keys, and class attributes their defaults. `vars` has those that were given.
 
@@ -135,12 +138,9 @@ def _schema(kind: Any) -> Any:
     return core.no_info_after_validator_function(build, schema)
 
 
-@cache
-def _validator(model: type) -> SchemaValidator:
-    return SchemaValidator(_schema(model), _CONFIG)
+_validator: Callable[[Any], SchemaValidator] = cache(lambda m: SchemaValidator(_schema(m), _CONFIG))
 
 
-_CONFIG = core.CoreConfig(coerce_numbers_to_str=True)
 M = TypeVar("M", bound=Model)
 
 

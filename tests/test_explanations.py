@@ -180,7 +180,7 @@ def test_a_copy_waits_for_its_engine_and_a_kernel_shares_its_processor():
     result = hetsim.run({"platform": "a100-nvswitch-8", "steps": steps})
     assert result.explain("second").waited_for == {"first": result["first"].duration}
     assert [leg.id for leg in result.critical_path] == ["first", "second"]
-    assert result.explain("x").holds[0] == (
+    assert result.explain("x").holds[0][:5] == (
         "gpu1",
         "processor",
         approx(0.002),
@@ -237,3 +237,70 @@ def test_comparison():
     assert "(same)" in str(before.compare(before))
     other = before.compare(hetsim.run("spine"))
     assert (other.added, other.removed, other.steps()) == (3, 10, [])
+
+
+def test_steps_that_fail_or_are_unfinished_are_named_as_company(fork, tmp_path):
+    events = [{"at": 2, "link": "thin", "state": "down", "traffic": "fail"}]
+    simulation = hetsim.Simulation(
+        {"platform": fork, "events": events, "steps": [transfer("a", "c", 150, id="x")]}
+    )
+
+    def retrying():
+        with pytest.raises(hetsim.SimulationError):
+            yield simulation.transfer("b", "c", 1000, id="try")
+        yield simulation.compute("b", duration=5, id="fall back")
+
+    simulation.process(retrying())
+    early = simulation.run(until=1.5)
+    assert "x (unfinished), try (unfinished)" in early._repr_html_()
+    early.report(tmp_path / "early.html")
+    result = simulation.run()
+    assert result.explain("x").holds[0].shared_with == {"try (failed)": 1}
+    assert [leg.id for leg in result.critical_path] == ["try (failed)", "fall back"]
+    result.save(tmp_path / "saved")
+    assert str(hetsim.load_result(tmp_path / "saved")) == str(result)
+    with pytest.raises(hetsim.InputError, match="did not end"):
+        result.explain("try")
+
+
+def test_a_step_follows_only_what_its_own_process_waited_for(fork):
+    simulation = hetsim.Simulation(fork)
+
+    def worker(host):
+        simulation.compute("c", duration=1)
+        yield simulation.compute(host, duration=1, id=f"{host}1")
+        yield simulation.env.timeout(3 * (host == "a"))
+        yield simulation.compute(host, duration=1, id=f"{host}2")
+
+    for host in "ab":
+        simulation.process(worker(host))
+    result = simulation.run()
+    assert [result.explain(result[f"{host}2"]).after for host in "ab"] == ["a1", "b1"]
+
+
+def test_stragglers_outages_and_ties_are_named():
+    slow = hetsim.run("offload", {"changes": {"host": "gpu1", "speed": "50%"}})
+    assert slow.critical_path.slowed == {"gpu1": approx(slow["kernel0"].duration)}
+    assert "(one of 4 alike)" in str(slow.explain("sync"))
+    down = hetsim.run(
+        "offload",
+        {"events": {"at": "1ms", "until": "4ms", "link": "pcie:cpu0-pci0", "state": "down"}},
+    )
+    assert down.critical_path.stalled == approx(0.003)
+    assert all(
+        words in str(down) for words in ("stalled on what was down: 3 ms", "From 1 ms to 4 ms")
+    )
+    assert down.explain("upload0").route[0].least == 0
+
+
+def test_a_fat_pipe_loses_nothing_to_its_own_cross_traffic(load):
+    machine = load(
+        platform(zone(hosts("a b"), link("l", sharing_policy="FATPIPE"), route("a", "b", "l")))
+    )
+    assert (
+        hetsim.run({"platform": machine, "steps": [transfer("a", "b", id="x")]})
+        .explain("x")
+        .terms[-1]
+        .value
+        == 0
+    )

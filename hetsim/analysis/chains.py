@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from hetsim.analysis.record import COMPUTING_ROLES, ROLES
+from hetsim.analysis.record import ROLES
 from hetsim.arrays import NONE, Flags, Floats, Ints, offsets_of, spans, totals
 from hetsim.engine.replay import chain
-from hetsim.scenario.steps import COMPUTE, KINDS
+from hetsim.scenario.steps import KINDS
 
 if TYPE_CHECKING:
     from hetsim.result import Result
@@ -51,26 +51,27 @@ class Chain:
     @cached_property
     def role(self) -> Ints:
         """Each activity's position in KINDS followed by ROLES."""
-        role = self.result.columns.kind[self.step].astype(int)
+        role = np.full(len(self.step), len(KINDS) + len(ROLES))
+        role[self.step >= 0] = self.result.columns.kind[self.step[self.step >= 0]]
         if (training := self.task != NONE).any():
             role[training] = len(KINDS) + self.record.tasks.role[self.task[training]]
         return role
 
     @cached_property
-    def computes(self) -> Flags:
-        task = self.role - len(KINDS)
-        return (self.role == COMPUTE) | (task >= 0) & (task < COMPUTING_ROLES)
+    def host(self) -> Ints:
+        """Where each activity computes, or NONE."""
+        return self.record.processors[self.record.activities.footprint[self.activity]]
 
     def split(self, own: Flags | bool = True) -> Floats:
         """A row for each of `Parts`, and a column for each activity. Others' are waited for."""
         work = (self.end - self.moving) * own
         waiting = np.where(own, self.released, self.end) - self.begin
         latency = (self.moving - self.released) * own
-        return np.array([waiting, latency, work * ~self.computes, work * self.computes])
+        return np.array([waiting, latency, work * (self.host == NONE), work * (self.host != NONE)])
 
     def by_role(self, own: Flags | bool = True) -> dict[str, float]:
         """The time of each kind of step and each kind of a training step's task, longest first."""
-        names = [*KINDS, *ROLES.values()]
+        names = [*KINDS, *ROLES.values(), "steps that did not end"]
         return longest_first(names, totals(self.role, (self.end - self.released) * own))
 
     @cached_property

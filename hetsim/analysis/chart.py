@@ -6,7 +6,7 @@ import numpy as np
 
 from hetsim.analysis.timeline import Timeline
 from hetsim.analysis.usage import MANY, Usage, mean_over_time, over_time, stands_out, usages
-from hetsim.arrays import NONE, Floats, Ints, groups
+from hetsim.arrays import NONE, Flags, Floats, Ints, groups
 
 if TYPE_CHECKING:
     from hetsim.result import Result
@@ -33,6 +33,8 @@ class LinkLane(NamedTuple):
     mean: Floats
     """The utilisation in each of the loads' intervals."""
     most: Floats
+    down: Flags
+    """Whether it, or any of its role, was down."""
 
 
 def step_lanes(timeline: Timeline, most_bars: int, bins: int) -> list[Lane]:
@@ -57,6 +59,11 @@ def link_lanes(result: "Result", most: int) -> list[LinkLane]:
             if (usage.held or 0) > result.makespan / 10 and unusual[rows[0]]
         ]
     return [
-        LinkLane(usage, mean_over_time(loads, rows), over_time(loads, rows).max(axis=0))
+        LinkLane(
+            usage,
+            mean_over_time(loads, rows),
+            over_time(loads, rows).max(axis=0),
+            (loads.bandwidth[rows] == 0).any(axis=0),
+        )
         for usage, rows in chosen[:most]
     ]

@@ -1,11 +1,13 @@
 """Two results side by side."""
 
 import json
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hetsim.analysis.chains import ranked
+from hetsim.analysis.usage import MANY, twins
 from hetsim.arrays import NONE
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ class Comparison:
         self.parts = [
             Change(*part) for part in zip(old.parts._fields, old.parts, new.parts, strict=True)
         ]
-        self.kinds, self.links = _paired(old.kinds, new.kinds), _paired(old.links, new.links)
+        self.kinds, self.links = _paired(old.kinds, new.kinds), _paired(_held(before), _held(after))
         twin = before.columns.ids.find(after.columns.ids)[1]
         self._common = np.flatnonzero(twin != NONE)
         self._old = (before.end - before.start)[twin[self._common]]
@@ -65,6 +67,21 @@ class Comparison:
         facts |= {"added": self.added, "removed": self.removed}
         facts |= {key: [change._asdict() for change in own] for key, own in lists.items()}
         return json.dumps(facts, indent=2)
+
+
+def _held(result: "Result") -> dict[str, float]:
+    """Of links that are alike, chance picks the one that holds the path, so they go by role."""
+    loads, held, found = (
+        result.record.loads,
+        result.critical_path.held,
+        defaultdict[str, float](float),
+    )
+    rows = np.flatnonzero(held)
+    alike = twins(loads, rows) if len(rows) <= MANY else np.full(len(rows), 2)
+    for row, count in zip(rows.tolist(), alike.tolist(), strict=True):
+        link = result.record.links[int(loads.link[row])]
+        found[link.role if count > 1 else link.name] += float(held[row])
+    return found
 
 
 def _paired(old: dict[str, float], new: dict[str, float]) -> list[Change]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hetsim.analysis.chains import Chain, Parts, ranked
+from hetsim.analysis.chains import Chain, Parts, longest_first, ranked
 from hetsim.arrays import NONE, Floats, totals
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class CriticalPath:
         split = chain.split()
         self.parts = Parts(*split.sum(axis=1).tolist())
         lasting = np.flatnonzero(chain.end > chain.begin)
-        first = np.flatnonzero(np.diff(chain.step[lasting], prepend=NONE - 1))
+        first = np.flatnonzero(np.diff(chain.step[lasting], prepend=NONE))
         self.step, self.start = chain.step[lasting[first]], chain.begin[lasting[first]]
         self.end = np.append(self.start[1:], result.makespan)[: len(first)]
         self._split = np.add.reduceat(split[:, lasting], first, axis=1)
@@ -42,8 +42,7 @@ class CriticalPath:
 
     def __getitem__(self, leg: int) -> Leg:
         step, parts = int(self.step[leg]), Parts(*self._split[:, leg].tolist())
-        id = "(unfinished)" if step == NONE else self.result.columns.ids[step]
-        return Leg(id, float(self.start[leg]), float(self.end[leg]), parts)
+        return Leg(self.result.id_of(step), float(self.start[leg]), float(self.end[leg]), parts)
 
     def __iter__(self) -> Iterator[Leg]:
         return map(self.__getitem__, range(len(self)))
@@ -73,9 +72,34 @@ class CriticalPath:
         places = ranked(held)[: np.count_nonzero(held)].tolist()
         return {record.links[int(record.loads.link[i])].name: float(held[i]) for i in places}
 
+    @property
+    def slowed(self) -> dict[str, float]:
+        """The seconds that computations lost on each host, to each other and to events."""
+        chain = self.chain
+        lost = chain.end - chain.moving - self.result.record.activities.amount[chain.activity]
+        slow = (chain.host != NONE) & (lost > 1e-6 * (chain.end - chain.moving) + 1e-12 * chain.end)
+        hosts, which = np.unique(chain.host[slow], return_inverse=True)
+        return longest_first([self.result.hosts[host] for host in hosts], totals(which, lost[slow]))
+
+    @property
+    def outages(self) -> tuple[Floats, Floats]:
+        """When it was stalled on something that was down: starts and ends."""
+        pieces = self.chain.pieces
+        return pieces.start[pieces.stopped], pieces.end[pieces.stopped]
+
+    @property
+    def stalled(self) -> float:
+        start, end = self.outages
+        return float((end - start).sum())
+
     def to_dict(self, legs: bool = True) -> dict[str, Any]:
-        facts = {"parts": self.parts._asdict(), "kinds": self.kinds, "length": len(self)}
+        facts = {
+            "parts": self.parts._asdict(),
+            "kinds": self.kinds,
+            "slowed": self.slowed,
+            "length": len(self),
+        }
         if not legs:
             return facts
         steps = [{"id": id, "start": a, "end": b, **parts._asdict()} for id, a, b, parts in self]
-        return facts | {"links": self.links, "steps": steps}
+        return facts | {"stalled": self.stalled, "links": self.links, "steps": steps}

@@ -55,8 +55,8 @@ def in_rows(vertices: list[Vertex], edges: list[Edge], caption: str, rise: float
     for level in sorted(rows, key=abs):
         own = {i: _sized(vertices[i]) for i in rows[level]}
         if sum(vertex.width + _GAP for vertex in own.values()) > _WIDEST:
-            own = {i: v._replace(width=HEIGHT, height=v.width) for i, v in own.items()}
-            heights[level] = max(vertex.height for vertex in own.values())
+            heights[level] = max(vertex.width for vertex in own.values())
+            own = {i: v._replace(width=HEIGHT, height=heights[level]) for i, v in own.items()}
         near = {i: [placed[j] for j in neighbours[i] if j in placed] for i in own}
         for i, vertex in own.items():
             if vertex.kind == "bus" and near[i]:
@@ -140,11 +140,12 @@ def _curved(vertices: list[Vertex], edges: list[Edge], rise: float) -> list[Edge
             if rise:
                 way = math.copysign(1, by - ay)
                 ay, by = ay + way * a.height / 2, by - way * b.height / 2
+                my = (ay + by) / 2
             blocked = 0.0 if straight else _clearance(vertices, a, b)
             if (
                 straight and abs(far.level - near.level) > 1
             ):  # Its halves meet past the bar between.
-                my = 0.1 * near.y + 0.9 * far.y
+                my = ay if far is a else by
             elif blocked and abs(ax - bx) < 0.1:
                 ax, ay, bx, by = ax + a.width / 2, a.y, bx + b.width / 2, b.y
                 mx, blocked = max(ax, bx, mx + blocked) + 0.3 + 0.4 * length, 0.0

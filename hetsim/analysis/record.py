@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from hetsim.arrays import Flags, Floats, Ints, Ragged
 from hetsim.platform.links import Link
+from hetsim.texts.texts import Texts
 
 if TYPE_CHECKING:
     from hetsim.analysis.diagram import Diagram
@@ -18,14 +19,13 @@ ROLES = {
     "dp": "data-parallel",
 }
 """Of a training step's tasks."""
-COMPUTING_ROLES = 3
 
 
 class Activities(NamedTuple):
     """The kernel's activities. Number 0 stands for none."""
 
     step: Ints
-    """Its step's position in the result, or NONE if that has not ended."""
+    """Its step's position in the result; for entry i of `Record.unended`, −2 − i."""
     task: Ints
     """In a training step, its position in `Tasks`; otherwise NONE."""
     footprint: Ints
@@ -84,7 +84,7 @@ class Spells(NamedTuple):
 
 
 class Loads(NamedTuple):
-    """The links that carried anything, in the intervals between `edges`."""
+    """The links that carried anything or that changed, in the intervals between `edges`."""
 
     link: Ints
     role: Ints
@@ -120,6 +120,14 @@ class Record(Protocol):
 
     @property
     def activities(self) -> Activities: ...
+    @property
+    def unended(self) -> Texts:
+        """The steps that failed or are still to end, each with which it is."""
+
+    @property
+    def processors(self) -> Ints:
+        """By footprint: the host that it computes on, or NONE."""
+
     @property
     def lineage(self) -> Lineage: ...
     @property

@@ -74,15 +74,20 @@ class Timeline:
         self.lanes += labels
 
     def _by_job(self, steps: Ints) -> None:
+        names, which = self._jobs(steps)
+        names = [name or "other steps" for name in names]
+        lane = {name: i for i, name in enumerate(dict.fromkeys(names))}
+        self._add(list(lane), indices([lane[name] for name in names])[which], steps)
+
+    def _jobs(self, steps: Ints) -> tuple[list[str], Ints]:
+        """The job of each round that these steps are in, or "", and which round each is in."""
         result = self.result
         parent, kind = np.append(result.record.lineage.parent, NONE), result.columns.kind
         above = parent[steps]
         above = np.where(kind[above] == FLOWS, parent[above], above)
         rounds, which = np.unique(above, return_inverse=True)
-        ids = (result.columns.ids[one] if one != NONE else "other steps" for one in rounds.tolist())
-        names = [id if id in result.jobs else id.rpartition(".")[0] or id for id in ids]
-        lane = {name: i for i, name in enumerate(dict.fromkeys(names))}
-        self._add(list(lane), indices([lane[name] for name in names])[which], steps)
+        ids = (result.columns.ids[one] if one != NONE else "" for one in rounds.tolist())
+        return [id if id in result.jobs else id.rpartition(".")[0] or id for id in ids], which
 
     def _by_host(self, steps: Ints) -> None:
         result, columns = self.result, self.result.columns
@@ -136,11 +141,12 @@ class Timeline:
         """A lane for each pipeline stage, which training steps on the same GPUs share."""
         result, tasks, lanes = self.result, self.result.record.tasks, dict[str, int]()
         for step, own in groups(tasks.step):
-            if step == NONE:
+            if step < 0:
                 continue
+            job = "".join(f"{name}, " for name in self._jobs(indices([step]))[0] if name)
             stages = np.array_split(result.ranks[step], tasks.stage[own].max() + 1)
             labels = [
-                f"stage {i}: {_span([result.hosts[r] for r in ranks])}"
+                f"{job}stage {i}: {_span([result.hosts[r] for r in ranks])}"
                 for i, ranks in enumerate(stages)
             ]
             lane = indices(
@@ -155,7 +161,7 @@ class Timeline:
     def path(self) -> Bars:
         """The critical path, a bar for each step or task on it. Waits are gaps."""
         chain = self.result.critical_path.chain
-        own = np.flatnonzero((chain.end > chain.released) & (chain.step != NONE))
+        own = np.flatnonzero((chain.end > chain.released) & (chain.step >= 0))
         step, task = chain.step[own], chain.task[own]
         first = np.flatnonzero(np.diff(step, prepend=-2) | np.diff(task, prepend=-2))
         end = np.maximum.reduceat(chain.end[own], first)

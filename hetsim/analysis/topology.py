@@ -7,6 +7,7 @@ from itertools import groupby, product
 import numpy as np
 
 from hetsim.analysis import junctions
+from hetsim.analysis.chains import ranked
 from hetsim.analysis.diagram import Diagram, Edge, Vertex, in_a_circle, in_rows
 from hetsim.analysis.record import Loads
 from hetsim.analysis.usage import utilisation
@@ -84,10 +85,15 @@ def _machine(platform: Platform, used: Floats) -> Diagram:
             note = _note(platform, [there] if back is None else [there, back], used)
             loads = float(used[there]), None if back is None else float(used[back])
             edges[kind, a, b] = Edge(number[a], number[b], *loads, note=note)
-    count = sum(block.repeats for block in nodes)
-    caption = f"One node stands for all {count:,}: each link is the busiest of its copies." * (
-        count > 1
-    )
+    firsts = [platform.links[block.first].name.partition("/")[0] for block in nodes]
+    key = [
+        f"{chr(65 + i % 26)}: {block.repeats:,} from {firsts[i]} on"
+        for i, block in enumerate(nodes)
+    ]
+    caption = f"One node stands for all {nodes[0].repeats:,}." * (nodes[0].repeats > 1)
+    if len(nodes) > 1:
+        caption = shortened(f"One node stands for each group ({'; '.join(key)}).", 160)
+    caption += "\nEach link is the busiest of its copies." * bool(caption)
     return in_rows(vertices, list(edges.values()), caption, 0.7)
 
 
@@ -108,7 +114,7 @@ def _network(platform: Platform, graph: junctions.Graph, used: Floats) -> Diagra
         elif isinstance(place, str):
             links = graph.hubs[place]
             loads, note = (float(used[links].max()),), _note(platform, links, used)
-            label = f"{_short(place)}  {format_share(loads[0])}"
+            label = f"{_short(place)}: {format_share(loads[0])}"
             vertices.append(Vertex(label, "link", level[place], loads, note))
         else:
             below = [other for other in neighbours[place] if level[other] < level[place]]
@@ -127,7 +133,10 @@ def _network(platform: Platform, graph: junctions.Graph, used: Floats) -> Diagra
         for a, b, there, back in graph.cables
     ]
     caption = "The graph is inferred from the routes." * (len(places) > len(order))
-    caption += " A box shows the busiest of its links." * bool(graph.hubs)
+    caption += "\nA box shows the busiest of its links." * bool(graph.hubs)
+    if used.any():
+        top = platform.links[int(ranked(used)[0])].name
+        caption += f"\nBusiest: {_short(top)}, {format_share(used.max())}."
     if len(places) == len(order) > 2:
         return in_a_circle(vertices, edges, caption)
     return in_rows(vertices, edges, caption, 0.45 if graph.hubs else 0.8)
@@ -182,7 +191,7 @@ def _routes(platform: Platform, loads: Loads, streams: Sequence[Streams], used: 
     ways = Ragged.interleave(len(routes), [columns[0], (columns[0][0], crossed), columns[1]])
     vertices, edges = _layered(boxes, ways)
     caption = "Routes run from the senders at the top, through their links, to the receivers."
-    caption += " A box holds the links of one role, from the idlest to the busiest." * (not alone)
+    caption += "\nA box holds the links of one role, from the idlest to the busiest." * (not alone)
     return in_rows(vertices, edges, caption, 0.3)
 
 

@@ -26,9 +26,11 @@ class Usage(NamedTuple):
     peak: float
     """The utilisation of the busiest."""
     busy: float | None
-    """The time in which it carried anything; for a role, the mean."""
+    """The share of the run in which it carried anything; for a role, the mean."""
     held: float | None
     """The time for which it set the pace of the critical path."""
+    alike: int
+    """For a single link, how many were loaded just as it was."""
 
     @property
     def label(self) -> str:
@@ -51,7 +53,16 @@ def utilisation(loads: Loads) -> Floats:
 def stands_out(loads: Loads) -> Flags:
     """Of links that are alike, one holds the path only by chance."""
     used, peers = utilisation(loads), np.bincount(loads.role)[loads.role]
-    return (used * peers > 1.2 * totals(loads.role, used)[loads.role]) | (peers == 1)
+    varies = loads.bandwidth.min(axis=1) < loads.bandwidth.max(axis=1)
+    return (used * peers > 1.2 * totals(loads.role, used)[loads.role]) | (peers == 1) | varies
+
+
+def twins(loads: Loads, rows: Ints | Flags) -> Ints:
+    """For each of these links, how many of its role were as wide, and as long busy and full."""
+    traits = np.array(
+        [loads.role, loads.bandwidth.min(axis=1), loads.busy, loads.full], np.float32
+    ).T
+    return np.array([(traits == own).all(axis=1).sum() for own in traits[rows]], int)
 
 
 def over_time(loads: Loads, rows: Ints) -> Floats:
@@ -101,8 +112,9 @@ def usages(
             float(share(carried[rows].sum(), room[rows].sum())),
             busiest,
             float(used[top]),
-            float(loads.busy[rows].mean()) if exact else None,
+            float(loads.busy[rows].mean() / loads.edges[-1]) if exact else None,
             float(held[rows].sum()) if exact else None,
+            int(twins(loads, rows)[0]) if len(rows) == 1 and held[top] else 1,
         )
         found.append((usage, rows))
     return found

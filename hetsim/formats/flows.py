@@ -83,7 +83,9 @@ class FlowTable:
         # Arrow takes a comment for a row, and lets an open quote swallow the rows below it.
         swallowed = any("\n" in str(chunk[-1]) for chunk in table[-1].chunks if len(chunk))
         firsts = [getattr(chunk, "dictionary", chunk) for chunk in table[0].chunks]
-        texts = [c for c in firsts if c.type == pa.string() and b"#" in bytes(c.buffers()[2] or b"")]
+        texts = [
+            c for c in firsts if c.type == pa.string() and b"#" in bytes(c.buffers()[2] or b"")
+        ]
         if swallowed or Texts.of_arrow(texts).begins_with(b"#"):
             raise pa.ArrowInvalid
         return table.select([name for name in names if name in COLUMNS])

@@ -33,6 +33,8 @@ class Stored:
     """A record that was read from a file."""
 
     activities: Activities
+    unended: Texts
+    processors: Ints
     lineage: Lineage
     tasks: Tasks
     plans: list[list[Term]]
@@ -109,6 +111,7 @@ def _write(result: Result, file: BinaryIO) -> None:
         "ranks": team_of,
         "training": {step: report._asdict() for step, report in result.training.items()},
         "jobs": {id: job._asdict() for id, job in result.jobs.items()},
+        "unended": list(record.unended),
         "plans": record.plans,
         "vertices": [vertex._asdict() for vertex in record.diagram.vertices],
         "joins": [edge._asdict() for edge in record.diagram.edges],
@@ -131,6 +134,7 @@ def _write(result: Result, file: BinaryIO) -> None:
             "links": _lists(demands.links),
             "load": _lists(demands.links, demands.load),
             "route": _lists(demands.route),
+            "processor": record.processors,
         },
         "links": {
             "number": numbers,
@@ -185,6 +189,8 @@ def _read(source: Path | BinaryIO) -> Result:
     link, role, busy, full = arrays(loads, "link", "role", "busy", "full")
     record = Stored(
         Activities(*arrays(activities, *Activities._fields)),
+        Texts.of(head["unended"]),
+        footprints["processor"].to_numpy(),
         Lineage(*arrays(steps, *Lineage._fields)),
         own._replace(role=recoded(own.role, head["task_roles"], list(ROLES))),
         [[Term(*term) for term in plan] for plan in head["plans"]],
@@ -229,12 +235,13 @@ def _check(result: Result, record: Stored) -> None:
     for values, low, count in (
         (all.cause, 0, len(all.cause)),
         (record.lineage.exit, 0, len(all.cause)),
-        (all.step, NONE, steps),
+        (all.step, NONE - len(record.unended), steps),
         (all.task, NONE, len(record.tasks.step)),
         (all.footprint, 0, len(record.demands.weight)),
         (record.lineage.parent, NONE, steps),
         (record.lineage.plan, NONE, len(record.plans)),
-        (record.tasks.step, NONE, steps),
+        (record.tasks.step, NONE - len(record.unended), steps),
+        (record.processors, NONE, len(result.hosts)),
         (result.columns.src, NONE, len(result.hosts)),
         (result.columns.dst, NONE, len(result.hosts)),
     ):

@@ -1,6 +1,7 @@
 """Explanations, the critical path and bottlenecks in words and tables."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from hetsim.reports.text import WIDTH, Grid, printable
@@ -9,9 +10,10 @@ from hetsim.units import counted, format_bandwidth, format_share, format_size, f
 if TYPE_CHECKING:
     from hetsim.analysis.chains import Parts
     from hetsim.analysis.critical import CriticalPath
-    from hetsim.analysis.explanation import Explanation, Hold
+    from hetsim.analysis.explanation import Explanation, Hop
+    from hetsim.analysis.holds import Hold
     from hetsim.analysis.usage import Usage
-    from hetsim.result import Step
+    from hetsim.result import Result, Step
 
 PARTS = {
     "waiting": "waiting",
@@ -41,18 +43,31 @@ def shares(seconds: Mapping[str, float], whole: float) -> str:
     return ", ".join(f"{name} {format_time(t)} ({format_share(t / whole)})" for name, t in ordered)
 
 
-def path_sentences(path: "CriticalPath") -> list[str]:
+def path_sentences(path: "CriticalPath", exact: bool = True) -> list[str]:
     ends = range(len(path)) if len(path) <= 7 else (0, 1, 2, None, -2, -1)
     names = [f"… {len(path) - 5:,} more …" if leg is None else path[leg].id for leg in ends]
     makespan = path.result.makespan
     lines = [f"Critical path: {' → '.join(names)}", shares(named_parts(path.parts), makespan)]
-    kinds = path.kinds
-    return [*lines, shares(kinds, makespan)] if len(kinds) > 1 else lines
+    if len(kinds := path.kinds) > 1:
+        lines.append(shares(kinds, makespan))
+    if slowed := dict(islice(path.slowed.items(), 3)):
+        lines.append(f"lost on slow or shared processors: {shares(slowed, makespan)}")
+    if exact and path.stalled:
+        lines.append(shares({"stalled on what was down:": path.stalled}, makespan))
+    return lines
 
 
-def path_lines(path: "CriticalPath") -> list[str]:
+def unended_sentences(result: "Result") -> list[str]:
+    if not (count := len(unended := result.record.unended)):
+        return []
+    names = ", ".join(unended.take(slice(5))) + f" and {count - 5:,} more" * (count > 5)
+    until = format_time(result.record.activities.end.max())
+    return [f"Not in the result: {names}. Link loads include them, up to {until}."]
+
+
+def path_lines(path: "CriticalPath", exact: bool = True) -> list[str]:
     """The sentences, folded after commas."""
-    first, *rest = path_sentences(path)
+    first, *rest = path_sentences(path, exact)
     lines = [printable(first)]
     for sentence in rest:
         lines.append(" ")
@@ -66,13 +81,16 @@ def path_lines(path: "CriticalPath") -> list[str]:
 def usage_grid(usages: list["Usage"], makespan: float, title: str = "") -> Grid:
     held, grouped = any(one.held for one in usages), any(one.links > 1 for one in usages)
     columns = {
-        title or ("bottleneck" if held else "busiest links"): ("<", [u.label for u in usages])
+        title or ("bottleneck" if held else "busiest links"): (
+            "<",
+            [u.label + _alike(u.alike) for u in usages],
+        )
     }
     if held:
         columns["holds the path"] = ">", [_of(u.held or 0, makespan) for u in usages]
     columns["carried"] = ">", [format_size(round(u.bytes)) for u in usages]
     if all(one.busy is not None for one in usages):
-        columns["busy"] = ">", [format_share((u.busy or 0) / makespan) for u in usages]
+        columns["busy"] = ">", [format_share(u.busy or 0) for u in usages]
     columns["utilisation"] = ">", [format_share(u.utilisation) for u in usages]
     if grouped:
         columns["at most"] = (
@@ -81,6 +99,10 @@ def usage_grid(usages: list["Usage"], makespan: float, title: str = "") -> Grid:
         )
     aligns, cells = zip(*columns.values(), strict=True)
     return Grid(list(columns), list(zip(*cells, strict=True)), "".join(aligns))
+
+
+def _alike(count: int) -> str:
+    return f" (one of {count:,} alike)" * (count > 1)
 
 
 def _of(seconds: float, whole: float) -> str:
@@ -150,21 +172,34 @@ def explanation_grids(explanation: "Explanation") -> list[Grid]:
             hop.link + f" ×{hop.count:,}" * (hop.count > 1),
             format_bandwidth(hop.bandwidth),
             format_time(hop.latency),
-            format_size(round(hop.bytes / hop.count)),
+            format_size(round(hop.bytes)),
+            _event(hop, explanation),
         ]
         for hop in explanation.route
     ]
     terms = [[name, _figure(value, unit)] for name, value, unit in explanation.terms]
     links = "route" if explanation.step.kind == "transfer" else "links used"
+    asked = "most bytes on one" if any(hop.count > 1 for hop in explanation.route) else "bytes"
     grids = [
         times("spent", named_parts(explanation.parts)),
         times("waiting for", explanation.waited_for),
         times("by kind", explanation.kinds),
         Grid(["held back by", "time", "share", "shared with"], holds, "<>><"),
-        Grid([links, "bandwidth", "latency", "bytes on each"], hops, "<>>>"),
+        Grid(
+            [links, "bandwidth", "latency", asked, "events" * any(hop[-1] for hop in hops)],
+            hops,
+            "<>>><",
+        ),
         Grid(["model", "value"], terms, "<>"),
     ]
     return [grid for grid in grids if grid.rows]
+
+
+def _event(hop: "Hop", explanation: "Explanation") -> str:
+    if hop.least:
+        return f"slowed to {format_bandwidth(hop.least)}" * (hop.least < hop.bandwidth * 0.999999)
+    stalled = any(hold.kind == "outage" for hold in explanation.holds)
+    return "down for a time" if stalled or hop.count > 1 else "down: any bytes then took its spares"
 
 
 def _figure(value: float, unit: str) -> str:
@@ -174,7 +209,7 @@ def _figure(value: float, unit: str) -> str:
 
 
 def _held_by(hold: "Hold") -> str:
-    return hold.name + " (down)" * (hold.kind == "outage")
+    return hold.name + _alike(hold.alike) + " (down)" * (hold.kind == "outage")
 
 
 def _company(hold: "Hold", alone: str) -> str:

@@ -28,6 +28,7 @@ BLUE, ORANGE, GREEN, PINK, RED, SKY = (
 )
 INK, GREY = "#22262b", "#8a9099"
 FAMILY_COLOURS = BLUE, ORANGE, GREEN, GREY, ORANGE, RED, INK, GREEN, PINK, BLUE, SKY
+OUTAGE = "#f2a6a0"
 LINK_COLOURS = "#4b3f72", "#cfc9e3"
 _UNDATED: dict[str, dict[str, None]] = {
     "png": {},

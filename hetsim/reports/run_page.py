@@ -13,7 +13,7 @@ from hetsim.arrays import NONE, Floats, Ints
 from hetsim.reports import explaining, summary
 from hetsim.reports.devices import training_grid, training_sentences
 from hetsim.reports.pages import fragment, inline, write_page
-from hetsim.reports.pictures import BLUE, FAMILY_COLOURS, GREY, LINK_COLOURS, ORANGE, PINK
+from hetsim.reports.pictures import BLUE, FAMILY_COLOURS, GREY, LINK_COLOURS, ORANGE, OUTAGE, PINK
 from hetsim.reports.text import printable, shortened
 from hetsim.scenario.steps import KINDS, SIZELESS
 from hetsim.units import counted, format_share, format_time
@@ -31,6 +31,7 @@ def notebook_html(result: "Result") -> str:
     grids = [summary.step_grid(result), *[summary.job_grid(result)] * bool(result.jobs)]
     if result.makespan:
         sentences += explaining.path_sentences(result.critical_path)
+    sentences += explaining.unended_sentences(result)
     if found := result.bottlenecks():
         grids.append(explaining.usage_grid(found, result.makespan))
     return fragment(f"{result.name} on {result.platform}", sentences, grids, [result.plot()])
@@ -42,6 +43,8 @@ def write_report(result: "Result", path: files.FilePath, by: str | None = None) 
     parts = zip(
         explaining.named_parts(critical.parts).items(), (GREY, PINK, BLUE, ORANGE), strict=True
     )
+
+    sentences = explaining.path_sentences(critical) if makespan else []
 
     def links(by_role: bool) -> Any:
         found = [usage for usage, _ in usages(result, _MOST_LINKS, by_role)]
@@ -61,7 +64,7 @@ def write_report(result: "Result", path: files.FilePath, by: str | None = None) 
             for (name, time), colour in parts
             if time > 1e-9 * makespan
         ],
-        sentences=explaining.path_sentences(critical)[::2] if makespan else [],
+        sentences=[*sentences[:1], *sentences[2:], *explaining.unended_sentences(result)],
         legs=explaining.leg_grid(critical),
         bottlenecks=top and explaining.usage_grid(top, makespan),
         trainings=[
@@ -72,6 +75,7 @@ def write_report(result: "Result", path: files.FilePath, by: str | None = None) 
         families=[
             (FAMILIES[i], FAMILY_COLOURS[i]) for i in np.unique(timeline.bars.family).tolist()
         ],
+        outage=OUTAGE * bool(critical.stalled or (loads.bandwidth == 0).any()),
         roles=len(loads.link) > _MOST_LANES and links(True),
         links=links(False),
         unlisted=max(len(loads.link) - _MOST_LINKS, 0),
@@ -89,14 +93,21 @@ def _verdict(result: "Result") -> str:
     name, time = max(explaining.named_parts(result.critical_path.parts).items(), key=lambda p: p[1])
     doing = name.replace("latency", "in latency")
     verdict = f"The critical path spends {format_share(time / makespan)} of that {doing}."
-    if (found := result.bottlenecks()) and (held := (top := found[0]).held):
+    causes = {"It is stalled on something that is down for": result.critical_path.stalled}
+    causes |= {
+        f"The slow or shared processor {host} costs it": t
+        for host, t in result.critical_path.slowed.items()
+    }
+    for top in result.bottlenecks()[:1]:
+        alike = f", one of {top.alike:,} alike," * (top.alike > 1)
         what = (
-            f"The link {top.name} sets"
+            f"The link {top.name}{alike} sets"
             if top.links == 1
             else f"The {top.links:,} links “{top.name}” set"
         )
-        verdict += f" {what} its pace for {format_time(held)} ({format_share(held / makespan)})."
-    return verdict
+        causes[f"{what} its pace for"] = top.held or 0
+    cause, time = max(causes.items(), key=lambda cause: cause[1])
+    return verdict + f" {cause} {format_time(time)} ({format_share(time / makespan)})." * (time > 0)
 
 
 def _shown(result: "Result") -> Ints:
@@ -201,6 +212,7 @@ def _chart(timeline: Timeline, shown: Ints) -> dict[str, Any]:
     ]
     links = [
         {"label": _text(lane.usage.label), "mean": np.round(lane.mean, 3).tolist()}
+        | ({"down": lane.down.astype(int).tolist()} if lane.down.any() else {})
         | ({"most": np.round(lane.most, 3).tolist()} if lane.usage.links > 1 else {})
         for lane in link_lanes(result, _MOST_LANES)
     ]
@@ -208,8 +220,10 @@ def _chart(timeline: Timeline, shown: Ints) -> dict[str, Any]:
         "makespan": result.makespan or 1.0,
         "lanes": [first, *lanes],
         "links": links,
+        "outages": [_times(times[:1000], result) for times in result.critical_path.outages],
         "edges": _times(result.record.loads.edges, result),
         "families": FAMILIES,
         "colours": FAMILY_COLOURS,
         "linkColours": LINK_COLOURS,
+        "outageColour": OUTAGE,
     }

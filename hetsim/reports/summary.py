@@ -7,7 +7,7 @@ import numpy as np
 
 from hetsim.analysis.usage import bottlenecks
 from hetsim.reports.devices import training_grid, training_sentences
-from hetsim.reports.explaining import path_lines, usage_grid, where
+from hetsim.reports.explaining import path_lines, unended_sentences, usage_grid, where
 from hetsim.reports.text import Grid, bullets, printable
 from hetsim.scenario.steps import FLOWS, JOB
 from hetsim.units import counted, format_bandwidth, format_size, format_time
@@ -35,11 +35,12 @@ def summary(result: "Result") -> str:
     if result.jobs:
         lines += [*job_grid(result).lines(), ""]
     if result.makespan:
-        lines += [*path_lines(result.critical_path), ""]
+        lines += [*path_lines(result.critical_path, result.record.quick), ""]
         if usages := bottlenecks(result, result.record.quick):
             lines += [*usage_grid(usages, result.makespan).lines(), ""]
         if not result.record.quick:
             lines[-1:] = ["--critical-path finds the links that held the path back.", ""]
+    lines += [line for text in unended_sentences(result) for line in (printable(text), "")]
     if result.assumptions:
         lines += ["Assumed:", *bullets(result.assumptions), ""]
     lines.append(f"Makespan: {format_time(result.makespan)} ({counted(len(result), 'step')})")

@@ -7,7 +7,15 @@ import numpy as np
 from hetsim.analysis.chart import link_lanes, step_lanes
 from hetsim.analysis.timeline import FAMILIES, Bars, Timeline
 from hetsim.arrays import NONE, Flags, Floats, groups
-from hetsim.reports.pictures import FAMILY_COLOURS, GREY, INK, LINK_COLOURS, Picture, time_unit
+from hetsim.reports.pictures import (
+    FAMILY_COLOURS,
+    GREY,
+    INK,
+    LINK_COLOURS,
+    OUTAGE,
+    Picture,
+    time_unit,
+)
 from hetsim.reports.text import printable, shortened
 from hetsim.units import counted, format_share, format_time
 
@@ -19,7 +27,8 @@ if TYPE_CHECKING:
 
 _WIDTH, _ROW, _GAP = 11.0, 0.2, 0.35  # Inches, inches and rows.
 _MOST_BARS, _OUTLINED, _BINS, _MOST_LINKS = 4000, 300, 400, 10
-_AREA = 1.3
+_AREA, _TALL = 1.3, 45
+_OUTAGE: dict[str, Any] = {"facecolor": OUTAGE, "edgecolor": "white", "hatch": "////", "lw": 0}
 
 
 def timeline_picture(result: "Result", by: str | None = None) -> Picture:
@@ -47,9 +56,8 @@ class _Chart:
         from matplotlib.patches import Patch
 
         ratios = [self.rows, self.link_rows][: 1 + bool(self.links)]
-        panels = figure.subplots(len(ratios), sharex=True, squeeze=False, height_ratios=ratios)[
-            :, 0
-        ]
+        grid = figure.subplots(len(ratios), sharex=True, squeeze=False, height_ratios=ratios)
+        panels = grid[:, 0]
         self.texts.clear()
         self._steps(panels[0])
         if self.links:
@@ -63,6 +71,8 @@ class _Chart:
         keys = [Patch(color=FAMILY_COLOURS[one], label=FAMILIES[one]) for one in families]
         if any(lane.depth for lane in self.lanes):
             keys.append(Patch(color=GREY, alpha=0.35, lw=0, label="pale: off the critical path"))
+        if self.result.critical_path.stalled or any(lane.down.any() for lane in self.links):
+            keys.append(Patch(label="down", **_OUTAGE))
         if keys:
             figure.legend(
                 handles=keys,
@@ -82,6 +92,11 @@ class _Chart:
         if len(self.result.critical_path) > _OUTLINED:
             words = f"{counted(len(self.result.critical_path), 'step')}, one after another"
             self.texts.append(([words], 0, self.span / self.unit, 0.53, "white", 0))
+        start, end = (times / self.unit for times in self.result.critical_path.outages)
+        axes.broken_barh(
+            list(zip(start, end - start, strict=True)), (0.78, 0.5), zorder=3, **_OUTAGE
+        )
+        axes.tick_params(labeltop=self.rows > _TALL)
         axes.axhline(1 + 1.5 * _GAP - 0.1, color=GREY, lw=0.6)
         peak = max(
             (sum(lane.running.values(), np.zeros(1)).max() for lane in self.lanes), default=0
@@ -120,22 +135,21 @@ class _Chart:
         few = len(self.timeline.bars.step) <= _OUTLINED
         left = bars.start / self.unit
         right = np.maximum(bars.end, bars.start + few * self.span / 700) / self.unit
-        x, y = (
-            np.array([left, left, right, right]),
-            top + np.array([[0.04], [0.96], [0.96], [0.04]]),
-        )
+        x = np.array([left, left, right, right])
+        y = top + np.array([[0.04], [0.96], [0.96], [0.04]])
         colours = to_rgba_array(FAMILY_COLOURS)[bars.family]
         colours[~critical, :3] = 0.52 + 0.48 * colours[~critical, :3]
         if len(left) > _OUTLINED:
-            self._shades(axes, bars, top, colours)
+            for own in (~critical, critical):  # The path goes on top, where bars overlap.
+                self._shades(axes, bars.take(own), top[own], colours[own])
             return
         outlined = (
             bool(np.median(right - left) > self.span / self.unit / 200) if len(left) else False
         )
         style: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.5 * outlined}
-        axes.add_collection(
-            PolyCollection(list(np.stack([x.T, y.T], axis=2)), facecolors=colours, **style)
-        )
+        order = np.argsort(critical, kind="stable")
+        corners = list(np.stack([x.T, y.T], axis=2)[order])
+        axes.add_collection(PolyCollection(corners, facecolors=colours[order], **style))
         for i in np.flatnonzero(bars.task == NONE).tolist():
             following = left[(top == top[i]) & (left > left[i])].min(initial=self.span / self.unit)
             name = printable(self.result.columns.ids[bars.step[i]])
@@ -182,10 +196,8 @@ class _Chart:
     def _area(self, axes: "Axes", families: dict[int, Floats], bottom: float, scale: float) -> None:
         base: Any = bottom
         for family, running in families.items():
-            edges, top = (
-                np.linspace(0, self.span / self.unit, len(running) + 1),
-                base - scale * running,
-            )
+            edges = np.linspace(0, self.span / self.unit, len(running) + 1)
+            top = base - scale * running
             axes.stairs(top, edges, baseline=base, fill=True, color=FAMILY_COLOURS[family], lw=0)
             base = top
 
@@ -196,6 +208,10 @@ class _Chart:
         bottoms = _AREA + (_AREA + _GAP) * np.arange(len(self.links))
         for lane, bottom in zip(self.links, bottoms, strict=True):
             axes.axhspan(bottom - _AREA, bottom, color="#f4f4f6", lw=0, zorder=0)
+            if lane.down.any():
+                axes.stairs(
+                    bottom - _AREA * lane.down, exact, baseline=bottom, fill=True, **_OUTAGE
+                )
             for values, colour in ((lane.most, LINK_COLOURS[1]), (lane.mean, LINK_COLOURS[0])):
                 means = np.add.reduceat(values * np.diff(exact), firsts) / np.diff(edges)
                 top = bottom - _AREA * np.minimum(means, 1)

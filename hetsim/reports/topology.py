@@ -122,8 +122,8 @@ class _Drawing:
         arrows = "Each half of a link shows the traffic that leaves its end.\n" * any(
             h[3] == 0.5 for h in halves
         )
-        caption = arrows + self.diagram.caption.replace(". A", ".\nA")
-        figure.text(3.3 / self.width, 0.62 / self.height, caption, fontsize=8, color=INK, va="top")
+        caption = arrows + "\n".join(map(printable, self.diagram.caption.strip().splitlines()))
+        figure.text(3.3 / self.width, 0.72 / self.height, caption, fontsize=8, color=INK, va="top")
 
     def _half(self, axes: "Axes", load: float, number: int, start: float, stop: float) -> None:
         from matplotlib.patches import Polygon

@@ -17,8 +17,9 @@ from hetsim.platform.profile import REROUTED, STALLED, Profile, Property
 from hetsim.scenario.change_spec import Amount, Change, Event
 from hetsim.scenario.selecting import Selector
 from hetsim.schema import Key, below, under, validate
-from hetsim.units import counted
+from hetsim.units import counted, format_time
 
+_MOST_NOTED = 8
 C = TypeVar("C", bound=Change)
 
 
@@ -69,6 +70,7 @@ class _Editor:
         self.spans: dict[tuple[Property, int], list[_Span]] = defaultdict(list)
         self.spares: dict[int, list[int]] = {}
         self.notes: dict[str, tuple[str, ...]] = {}
+        self.events: list[str] = []
 
     def _new_values(self, name: Property, amount: Amount, targets: Ints) -> Floats:
         self._check_unprofiled(name, targets)
@@ -93,9 +95,9 @@ class _Editor:
             if not amount.value and name != "latency":
                 raise InputError(f"the {name} is zero", "Use an event with `state: down`.")
             self.values[name][targets] = self._new_values(name, amount, targets)
-            picked = counted(len(targets), "host" if change.of_hosts else "link")
-            selector = ", ".join(filter(None, [change.kind, *change.host, *change.link]))
-            self.notes[f"The {name} of {picked} ({selector}) is changed to {amount.text}."] = ()
+            self.notes[
+                f"The {name} of {_picked(change, targets)} is changed to {amount.text}."
+            ] = ()
 
     def schedule(self, event: Event) -> None:
         targets = self.selector.targets(event)
@@ -108,6 +110,12 @@ class _Editor:
         if event.traffic == "reroute":
             onto = sorted({link for name in event.onto for link in self.selector.matching(name)})
             self.spares |= {link: self.selector.spares(link, onto) for link in targets.tolist()}
+        what = [f"{name} {amount.text}" for name, amount in event.amounts.items()]
+        what += filter(None, [event.state, event.traffic and f"traffic: {event.traffic}"])
+        until = f" to {format_time(event.until)}" if event.until else " on"
+        self.events.append(
+            f"From {format_time(event.at)}{until}, {_picked(event, targets)}: {', '.join(what)}."
+        )
         for name, column in values.items():
             for target, value in zip(targets.tolist(), column.tolist(), strict=True):
                 span = _Span(event.at, event.until or math.inf, value)
@@ -122,6 +130,9 @@ class _Editor:
             usual = float(values[name][target]) if name in values else 1.0
             profiles[name, target] = profile(usual, tuple(spans))
         links = base.links.with_rates(values["bandwidth"], values["latency"])
+        self.notes |= dict.fromkeys(self.events[:_MOST_NOTED], ())
+        if more := len(self.events[_MOST_NOTED:]):
+            self.notes[f"There {'is' if more == 1 else 'are'} {counted(more, 'more event')}."] = ()
         return replace(
             base,
             links=links,
@@ -129,6 +140,11 @@ class _Editor:
             spares=self.spares,
             assumptions=base.assumptions | self.notes,
         )
+
+
+def _picked(change: Change, targets: Ints) -> str:
+    selector = ", ".join(filter(None, [change.kind, *change.host, *change.link]))
+    return f"{counted(len(targets), 'host' if change.of_hosts else 'link')} ({selector})"
 
 
 def _profile(usual: float, spans: tuple[_Span, ...]) -> Profile:

@@ -137,13 +137,14 @@ class Ledger:
             for row in graph.steps.iterations
             if ended[first + row] and (report := graph.report(row, kernel))
         }
+        record = Recording(self.footprints, graphs, exit, ended, columns.ids)
         if not ended.all():
             position = np.cumsum(ended) - 1
             columns, start, end = columns.where(ended), start[ended], end[ended]
             details = {int(position[s]): text for s, text in details.items() if ended[s]}
             ranks = {int(position[s]): hosts for s, hosts in ranks.items() if ended[s]}
             reports = {int(position[s]): report for s, report in reports.items()}
-        platform, record = self.platform, Recording(self.footprints, graphs, exit, ended)
+        platform = self.platform
         about = About(name, platform.name, str(platform.model), assumptions)
         names = platform.hosts, platform.gpus
         return Result(about, *names, columns, start, end, details, ranks, reports, record)

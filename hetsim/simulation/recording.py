@@ -11,6 +11,7 @@ from hetsim.engine.replay import total_work
 from hetsim.engine.state import State
 from hetsim.simulation.graph import Submitted
 from hetsim.simulation.resources import Footprints
+from hetsim.texts.texts import Texts
 from hetsim.traffic.streams import Streams
 
 if TYPE_CHECKING:
@@ -30,11 +31,12 @@ class Recording:
         submitted: list[tuple[int, Submitted]],
         exit: Ints,
         ended: Flags,
+        ids: Texts,
     ) -> None:
         """`submitted` has each graph of activities, with the number of its first step."""
         self._platform, self._kernel = footprints.platform, footprints.kernel
         self._submitted, self._exit, self._ended = submitted, exit, ended
-        self._definitions, self._variation = footprints.definitions.copy(), footprints.variation
+        self._definitions, self._ids = footprints.definitions.copy(), ids
         self._changes = floats(footprints.changes).copy()
         kernel, self.links = self._kernel, self._platform.links
         self._state, self._now = np.array(kernel.state[: kernel.activities]), kernel.now
@@ -48,9 +50,25 @@ class Recording:
 
     @cached_property
     def _position(self) -> Ints:
-        """Of each step in the result. NONE stays NONE."""
+        """Of each step, as in `Activities.step`."""
         position = np.cumsum(self._ended, dtype=np.int32) - 1
-        return indices(np.append(np.where(self._ended, position, NONE), NONE))
+        position[~self._ended] = -2 - np.arange(len(position) - np.count_nonzero(self._ended))
+        return position
+
+    @cached_property
+    def unended(self) -> Texts:
+        step = self.activities.step[self._state == State.FAILED]
+        failed = set((-2 - step).tolist())
+        ids = enumerate(self._ids.take(~self._ended))
+        return Texts.of(f"{id} ({'failed' if i in failed else 'unfinished'})" for i, id in ids)
+
+    @cached_property
+    def processors(self) -> Ints:
+        hosts = (
+            np.full(len(one), NONE) if isinstance(one, Streams) else one
+            for one in self._definitions
+        )
+        return indices(np.concatenate([[NONE], *hosts]))
 
     def _trainings(self) -> list[tuple[int, Submitted, int]]:
         """Each training step, with its graph and its row there."""
@@ -64,7 +82,7 @@ class Recording:
     def activities(self) -> Activities:
         kernel, count = self._kernel, len(self._state)
         step, task = np.full((2, count), NONE, np.int32)
-        step[self._exit], tasks = self._position[:-1], 0
+        step[self._exit], tasks = self._position, 0
         for first, one in self._submitted:
             rows, steps = one.rows(), one.steps
             own, listed = slice(one.first, one.first + len(rows)), len(one.entry) - steps.hidden
@@ -124,11 +142,9 @@ class Recording:
         parent, steps = np.full(len(self._ended), NONE, np.int32), self._submitted[0][1].steps
         for step, rows in sorted(steps.tables.items(), key=lambda table: -len(table[1])):
             if step not in steps.iterations:
-                parent[rows.start : rows.stop] = self._position[step]
+                parent[rows.start : rows.stop] = max(self._position[step], NONE)
         ended = slice(None) if self._ended.all() else self._ended
-        return Lineage(
-            indices(self._exit[ended]), parent[ended], self._planned[0][ended]
-        )
+        return Lineage(indices(self._exit[ended]), parent[ended], self._planned[0][ended])
 
     @cached_property
     def _replayer(self) -> "Replayer":

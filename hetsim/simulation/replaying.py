@@ -75,7 +75,7 @@ class Replayer:
         replay.close()
 
         nominal = self.platform.links.bandwidth
-        used = np.asarray(replay.busy) > 0
+        used = (np.asarray(replay.busy) > 0) | np.isin(links, list(history))
         links, done = links[used], np.asarray(replay.done)
         bandwidth = np.broadcast_to(nominal[links, None], (len(links), len(edges) - 1))
         if varied := np.flatnonzero(np.isin(links, list(history))).tolist():
@@ -109,7 +109,8 @@ class Replayer:
             if kind in ("bandwidth", "link state"):
                 down = variation.value.get(("link state", link)) in (0, STALLED, REROUTED)
                 self.width[link] = 0.0 if down else variation.links.bandwidth[link]
-                history[link].append((time, self.width[link]))
+                if link in history or self.width[link] != self.platform.links.bandwidth[link]:
+                    history[link].append((time, self.width[link]))
 
         variation.on_change = on_change
         return history

@@ -72,7 +72,7 @@ class Simulation:
         self._waits: dict[int, simpy.Event] = {}
         self._askers: dict[int, simpy.Process | None] = {}
         self._latest: dict[simpy.Process | None, int] = {None: 0}
-        """The activity that ended last, of each process and of all."""
+        """The last activity to end that was waited for, of each process and of all."""
 
     @property
     def now(self) -> float:
@@ -166,19 +166,21 @@ class Simulation:
         kernel, process = self._kernel, self.env.active_process
         kernel.watched[request.exit] = 1
         self._ledger.record(request)
-        # It follows what has just ended, or else the last step of its process to end.
-        latest = self._latest[None]
-        if kernel.end[latest] < kernel.now:
-            latest = self._latest.get(process, 0) if process else 0
-        kernel.cause[request.entry] = latest
+        # It follows what its process last waited for, unless a later wait has just ended.
+        own, any = self._latest.get(process, 0) if process else 0, self._latest[None]
+        kernel.cause[request.entry] = (
+            any if kernel.end[own] < kernel.end[any] >= kernel.now else own
+        )
         self._askers[request.exit] = process
         return request.event
 
     def _report(self, activity: int) -> None:
         kernel, request = self._kernel, self._ledger.request_of(activity)
-        if kernel.state[activity] != State.FAILED:
-            self._latest[None] = self._latest[self._askers.pop(activity, None)] = activity
-            event = request.event if request else self._waits[activity]
+        event = request.event if request else self._waits.get(activity)
+        asker = self._askers.pop(request.exit if request else activity, None)
+        if event and event.callbacks:
+            self._latest[None] = self._latest[asker] = activity
+        if event and kernel.state[activity] != State.FAILED:
             event.succeed(self._ledger.finished(activity))
             return
         assert self._footprints.variation, "only a profile makes anything fail"

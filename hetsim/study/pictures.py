@@ -13,6 +13,7 @@ from hetsim.errors import InputError
 from hetsim.reports.pictures import (
     BLUE,
     GREEN,
+    GREY,
     INK,
     ORANGE,
     PINK,
@@ -24,6 +25,7 @@ from hetsim.reports.pictures import (
 )
 from hetsim.reports.text import printable, shortened
 from hetsim.study.reports import MOST_ROWS, label_of
+from hetsim.study.spec import StudySpec
 from hetsim.units import BANDWIDTH, NUMBER, SIZE, TIME, format_time
 
 if TYPE_CHECKING:
@@ -45,13 +47,18 @@ def study_picture(study: "Table") -> Picture:
     title = study.name + f" ({len(study) - len(rows):,} failed and not shown)" * (
         len(rows) < len(study)
     )
-    varied = [path for path in study.paths if len({row[path] for row in rows}) > 1]
+    varied = [path for path in study.paths if len(set(study.columns[path])) > 1]
     along = max(reversed(varied), key=lambda path: len({row[path] for row in rows}), default="")
     listed = along not in study.spec.vary or study.spec.seek or len(rows) < 3
     if not along or (listed and len(rows) <= MOST_ROWS):
         paths = study.paths + ([study.spec.seek.path] if study.spec.seek else [])
         rows = rows[:MOST_ROWS]
-        return Picture(title, _WIDTH, 1.2 + 0.3 * len(rows), partial(_bars, rows=rows, paths=paths))
+        return Picture(
+            title,
+            _WIDTH,
+            1.4 + 0.3 * len(rows),
+            partial(_bars, rows=rows, paths=paths, spec=study.spec),
+        )
     grid = _Grid(rows, along, [path for path in varied if path != along])
     heights = [3.8] * (len(grid.lines) <= len(_STYLES))
     heights += [1.2 + min(0.3 * len(grid.lines), 7)] * (len(grid.lines) > 1)
@@ -70,7 +77,7 @@ def _text(text: str | None, most: int) -> str:
     return shortened(printable(text or "as given"), most)
 
 
-def _bars(figure: "Figure", rows: Rows, paths: list[str]) -> None:
+def _bars(figure: "Figure", rows: Rows, paths: list[str], spec: StudySpec) -> None:
     axes, (unit, name) = figure.subplots(), time_unit(max(row["makespan"] for row in rows))
     bars = axes.barh(range(len(rows)), [row["makespan"] / unit for row in rows], 0.64, color=BLUE)
     changes = (
@@ -79,9 +86,18 @@ def _bars(figure: "Figure", rows: Rows, paths: list[str]) -> None:
     labels = [
         format_time(row["makespan"]) + change for row, change in zip(rows, changes, strict=True)
     ]
-    axes.bar_label(bars, labels, padding=4)
+    axes.bar_label(bars, labels, padding=4, bbox={"fc": "white", "ec": "none", "pad": 1})
     axes.set_yticks(range(len(rows)), [_text(label_of(row, paths), 72) for row in rows])
     axes.tick_params(axis="y", length=0)
+    if spec.seek:
+        axes.set_title(
+            f"Dashed: the goal, {format_time(spec.seek.makespan)}. Grey: no value meets it"
+        )
+        axes.axvline(spec.seek.makespan / unit, color=INK, ls="--", lw=0.8, zorder=0)
+        for bar, row in zip(bars, rows, strict=True):
+            bar.set_color(BLUE if row["sought"] else GREY)
+    elif spec.upgrades:
+        axes.set_title("With the bandwidth of each doubled")
     axes.set(xlabel=f"makespan ({name})", ylim=(len(rows) - 0.4, -0.6), xmargin=0.25)
 
 
@@ -122,8 +138,8 @@ class _Grid:
 
     def curves(self, axes: "Axes") -> None:
         x = np.arange(len(self.values), dtype=float) if self.x is None else self.x
-        if len(x) > 2 and x[0] > 0 and x[-1] - x[-2] > 1.9 * (x[1] - x[0]):
-            x = np.log(x)
+        if len(x) > 2 and x[-1] - x[-2] > 1.9 * (x[1] - x[0]):
+            x = np.log(x) if x[0] else np.arange(len(x), dtype=float)
         unit, name = (1.0, "") if self.wide else time_unit(self.most)
         for (label, (median, worst)), (colour, marker, dashes) in zip(
             self.lines.items(), _STYLES, strict=False

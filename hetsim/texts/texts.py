@@ -42,7 +42,7 @@ class Texts:
         for chunk in chunks:
             _, offsets, data = chunk.buffers()
             kind = np.int64 if "large" in str(chunk.type) else np.int32
-            own: Ints = np.frombuffer(offsets, kind)[chunk.offset :][: len(chunk) + 1]
+            own: np.ndarray = np.frombuffer(offsets, kind)[chunk.offset :][: len(chunk) + 1]
             parts.append(cls(data or b"", own[:-1], own[1:]))
         return cls.join(parts, copy=True)
 

@@ -92,6 +92,8 @@ function draw() {
     else if (lane.running) drawRunning(lane);
     else if (lane.mean) drawLink(lane);
   }
+  pen.fillStyle = data.outageColour;
+  data.outages[0].forEach((start, i) => pen.fillRect(toX(start), AXIS + ROW - 1, toX(data.outages[1][i]) - toX(start), 5));
   if (view.drag?.selecting) {
     pen.fillStyle = "#0072b233";
     pen.fillRect(view.drag.x, 0, view.drag.now - view.drag.x, height);
@@ -172,6 +174,7 @@ function drawRunning(lane) {
 function drawLink(lane) {
   pen.fillStyle = "#5d646d14";
   pen.fillRect(view.left, lane.top, view.width, lane.height);
+  if (lane.down) fillArea(lane, lane.down, (i) => data.edges[i], data.outageColour);
   if (lane.most) fillArea(lane, lane.most, (i) => data.edges[i], data.linkColours[1]);
   fillArea(lane, lane.mean, (i) => data.edges[i], data.linkColours[0]);
 }
@@ -189,7 +192,7 @@ function under(x, y) {
   if (lane.mean) {
     const bin = Math.min(data.edges.findLastIndex((edge) => edge <= now), lane.mean.length - 1);
     const percent = (values) => `${Math.round(100 * values[bin])}%`;
-    return { text: `${at}\n${percent(lane.mean)} used${lane.most ? `, and its busiest link ${percent(lane.most)}` : ""}` };
+    return { text: `${at}\n${percent(lane.mean)} used${lane.most ? `, and its busiest link ${percent(lane.most)}` : ""}${lane.down?.[bin] ? "; a link is down" : ""}` };
   }
   const { bars } = lane;
   const row = Math.floor((y - lane.top) / ROW);
