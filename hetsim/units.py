@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from hetsim.errors import InputError, quoted
@@ -60,25 +61,29 @@ class Dimension(NamedTuple):
         raise InputError(f"the {self.name} is zero", f"Give a value such as {self.examples}.")
 
     def _parse_text(self, value: object) -> float:
-        remedy = f"Write it like {self.examples}."
-        match = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) else None
-        number = _number(match[1].strip()) if match else None
-        if match is None or number is None:
+        number, unit = _quantity(value) if isinstance(value, str) else (None, "")
+        if number is None:
             cause = (
                 f"{quoted(value)} is not a {self.name}" if value else f"the {self.name} is empty"
             )
-            raise InputError(cause, remedy)
-        return self.convert(number, (match[2] or "").strip())
+            raise InputError(cause, f"Write it like {self.examples}.")
+        return self.convert(number, unit)
 
     def convert(self, number: Amount, unit: str) -> Amount:
-        remedy = f"Write it like {self.examples}."
         scale = self.exact.get(unit) or self.any_case.get(unit.lower()) if unit else 1.0
         if scale is None:
+            remedy = f"Write it like {self.examples}."
             if any(unit.lower() == known.lower() for known in self.exact):
                 remedy = f"Letter case matters: B is bytes and b is bits. {remedy}"
             raise InputError(f"unknown {self.name} unit {quoted(unit)}", remedy)
         # 1 / 1e6 is rounded once, where 1 * 1e-6 is rounded twice.
         return number / round(1 / scale) if scale < 1 else number * scale
+
+
+@lru_cache(4096)  # Files repeat their quantities.
+def _quantity(text: str) -> tuple[float | None, str]:
+    match = _QUANTITY.fullmatch(text.strip())
+    return (_number(match[1].strip()), (match[2] or "").strip()) if match else (None, "")
 
 
 def _number(text: str) -> float | None:

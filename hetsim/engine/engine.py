@@ -54,6 +54,9 @@ class Engine:
             # A change comes before whatever else happens at its time.
             due = kernel.advance(min(env.peek(), math.nextafter(change, 0)), EFFORT)
             self.on_progress()
+            if change <= due < math.inf and change < env.peek() and not kernel.reports:
+                kernel.now, stalled_since = change, math.inf  # Nobody else needs the clock first.
+                continue
             if due < math.inf:
                 due, stalled_since = min(due, change), math.inf
             elif kernel.now > env.now:

@@ -36,6 +36,11 @@ class Routes(NamedTuple):
     def take(self, rows: Ints) -> "Routes":
         return Routes(self.links.take(rows), None if self.distance is None else self.distance[rows])
 
+    def part(self, first: int, end: int) -> "Routes":
+        offsets = self.links.offsets[first : end + 1]
+        links = Ragged(offsets - offsets[0], self.links.values[offsets[0] : offsets[-1]])
+        return Routes(links, None if self.distance is None else self.distance[first:end])
+
     @property
     def missing(self) -> Flags:
         empty: Flags = self.links.lengths == 0
@@ -152,12 +157,15 @@ class Platform:
     def routes(self, src: Ints, dst: Ints, via: Ints | None = None) -> Routes:
         """The routes of whole arrays of host indices. Every pair must have one."""
         routes = self.router.routes(src, dst, via)
+        self.check_routes(routes, src, dst)
+        return routes
+
+    def check_routes(self, routes: Routes, src: Ints, dst: Ints) -> None:
         if (missing := routes.missing).any():
             pair = int(missing.argmax())
             a, b = int(src[pair]), int(dst[pair])
             cause = f"no route from {quoted(self.hosts[a])} to {quoted(self.hosts[b])}"
             raise ItemError(pair, f"{cause} in {self.name}", self.router.why_missing(a, b))
-        return routes
 
     def profiled(self, kind: Property, target: int) -> str:
         """The name of the host or link that a profile belongs to."""

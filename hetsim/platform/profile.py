@@ -28,7 +28,7 @@ class Profile:
         cycle = max(int(time / self.period) - 1, 0) if self.period else 0
         while True:
             origin = cycle * self.period
-            passed = bisect_right(self.dates, time, key=lambda date: origin + date)
+            passed = bisect_right(self.dates, time, key=origin.__add__ if origin else None)
             if passed < count:
                 value = self.values[passed - 1] if passed or cycle else self.initial
                 return value, origin + self.dates[passed]

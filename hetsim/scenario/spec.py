@@ -61,7 +61,10 @@ class StepSpec(Model):
     stream: Name | None = None
 
     def check(self) -> None:
-        if len(given := [kind for kind in _KINDS if getattr(self, kind) is not None]) != 1:
+        if (self.transfer, self.compute, self.collective, self.training, self.flows).count(
+            None
+        ) != 4:
+            given = [kind for kind in _KINDS if getattr(self, kind) is not None]
             cause = f"the step has {' and '.join(given) or 'nothing to do'}"
             raise InputError(cause, f"Give each step one of {', '.join(_KINDS)}.")
         if self.stream and self.flows:

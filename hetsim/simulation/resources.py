@@ -4,12 +4,11 @@ from array import array
 from collections import Counter
 from copy import copy
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from hetsim.arrays import Floats, Ints, Ragged, distinct, floats, indices
+from hetsim.arrays import NONE, Floats, Ints, Ragged, distinct, floats, indices
 from hetsim.engine.engine import Engine
 from hetsim.engine.presolve import merge, prune
 from hetsim.errors import ItemError
@@ -52,6 +51,8 @@ class Footprints:
         self._crossed = np.zeros(len(links), bool)
         self._misses: Counter[int] = Counter()
         self._known: dict[tuple[int, int], int] = {}
+        self._rows: dict[int, Ints] = {}
+        """A source's footprint to every host; under NONE, every host's processor."""
         one = np.ones(1)
         self.pause = self._define(Ragged.empty(1), np.zeros(0), Terms(one, one, one))
         """Uses nothing. An activity's latency factor is then the seconds that it waits."""
@@ -134,22 +135,32 @@ class Footprints:
 
     def of_one(self, src: int, dst: int) -> int:
         """For a single transfer, or with no `dst` a single computation."""
-        if (src, dst) not in self._known:
-            targets = self._likely_targets(src, dst)
-            sources = np.full(len(targets), src)
-            found = (
-                self.of_computations(sources) if dst < 0 else self.of_transfers(sources, targets)
-            )
-            self._known.update(zip(product([src], targets.tolist()), found.tolist(), strict=True))
-        return self._known[src, dst]
+        if (row := self._rows.get(src if dst >= 0 else NONE)) is not None:
+            footprint = row.item(dst if dst >= 0 else src)
+        else:
+            footprint = self._known.get((src, dst), NONE)
+        if footprint == NONE:
+            footprint = self._known[src, dst] = self._define_one(src, dst)
+        return footprint
 
-    def _likely_targets(self, src: int, dst: int) -> Ints:
-        """One pair costs as much to route as hundreds, so a busy source gets all its routes."""
-        count = len(self.platform.hosts)
-        self._misses[src] += 1
-        busy = self._misses[src] > 2 + count / _PAIRS_PER_CALL
-        if dst < 0 or not busy or self.variation or len(self._known) + count > _MOST_PAIRS:
-            return indices([dst])
-        hosts = np.arange(count)
-        missing = self.platform.router.routes(np.full(len(hosts), src), hosts).missing
-        return hosts[~missing | (hosts == dst)]
+    def _define_one(self, src: int, dst: int) -> int:
+        """One costs as much as hundreds, so a busy source gets all its routes at once, and once
+        several hosts compute, all processors are defined.
+        """
+        key, count = src if dst >= 0 else NONE, len(self.platform.hosts)
+        self._misses[key] += 1
+        busy = self._misses[key] > 2 + count / _PAIRS_PER_CALL
+        if busy and not self.variation and (len(self._rows) + 1) * count <= _MOST_PAIRS:
+            hosts, row = np.arange(count), np.full(count, NONE, np.int32)
+            if dst < 0:
+                self._rows[key] = self.of_computations(hosts)
+                return int(self._rows[key][src])
+            hosts = hosts[
+                ~self.platform.router.routes(np.full(count, src), hosts).missing | (hosts == dst)
+            ]
+            row[hosts] = self.of_transfers(np.full(len(hosts), src), hosts)
+            self._rows[key] = row
+            return int(row[dst])
+        if dst < 0:
+            return int(self.of_computations(indices([src]))[0])
+        return int(self.of_transfers(indices([src]), indices([dst]))[0])

@@ -14,9 +14,11 @@ from hetsim.errors import quoted
 from hetsim.platform.platform import Platform
 from hetsim.platform.profile import OF_HOSTS, REROUTED, STALLED, Property
 from hetsim.simulation.rerouting import Rerouting
+from hetsim.traffic.messages import Messages
 from hetsim.traffic.streams import LinkState, Streams
 
 Key = tuple[Property, int]
+Update = Callable[[], None]
 _PATIENCE = 100  # Periods of stalling after which periodic profiles are taken never to line up.
 
 
@@ -36,7 +38,7 @@ class Variation:
         self.value: dict[Key, float | None] = {}
         self.schedule: list[tuple[float, Key]] = []
         self.zero_until: dict[Key, float] = {}
-        self.streams: dict[Key, list[tuple[Ints, Streams]]] = defaultdict(list)
+        self.updates: dict[Key, dict[Update, None]] = defaultdict(dict)
         self.footprints: dict[Key, list[int]] = defaultdict(list)
         self.outages: Counter[int] = Counter()
         self.last_outage: dict[int, Key] = {}
@@ -45,26 +47,37 @@ class Variation:
         self.moving: set[int] = set()
         self.replaces: dict[int, list[int]] = defaultdict(list)
         """For each spare in use, the links that it is a spare of."""
-        self.stale: dict[int, tuple[Ints, Streams]] = {}
+        self.stale: dict[Update, None] = {}
         self.on_change: Callable[[float, Key, float], None] = lambda time, key, value: None
 
     def follow_streams(self, first: int, streams: Streams, crossed: Ragged) -> None:
         # A ring crosses many links, and is not worth taking apart for each.
-        whole = (
-            (first + np.arange(len(streams)), streams)
-            if streams.legs.lengths.max(initial=0) > 1
-            else None
-        )
+        wide = streams.legs.lengths.max(initial=0) > 1
+        whole = wide and self._update(first + np.arange(len(streams)), streams)
         for link, rows in _users(crossed, self.varies["link"]):
-            part = whole or (first + rows, streams.take(rows))
+            update = whole or self._update(first + rows, streams.take(rows))
             for key in self._keys("link", link):
-                self.streams[key].append(part)
+                self.updates[key][update] = None
                 self._follow(key, first + rows)
             if link in self.platform.spares:
                 self._follow_spares(link, (first + rows).tolist())
         for host, rows in _users(streams.hosts(), self.varies["host"]):
             if ("host state", host) in self.platform.profiles:
                 self._follow(("host state", host), first + rows)
+
+    def _update(self, footprints: Ints, streams: Streams) -> Update:
+        """What gives these footprints the terms of the links as they then are."""
+        model, set_terms, numbers = self.platform.model, self.kernel.set_terms, indices(footprints)
+        if not streams.plain:
+            return lambda: set_terms(numbers, *map(floats, streams.terms(model, self.links)))
+        single = Messages(streams.routes, streams.reverse, model, self.links)
+        terms = single.weight, single.bound, single.latency
+
+        def update() -> None:
+            single.update()
+            set_terms(numbers, *terms)
+
+        return update
 
     def _follow_spares(self, link: int, footprints: list[int]) -> None:
         self.rerouting.follow(footprints)
@@ -106,9 +119,7 @@ class Variation:
                 self.value[key] = value
                 self.on_change(now, key, value)
         while self.stale:
-            numbers, streams = self.stale.popitem()[1]
-            terms = streams.terms(self.platform.model, self.links)
-            self.kernel.set_terms(indices(numbers), *map(floats, terms))
+            self.stale.popitem()[0]()
         while self.moving:
             footprint = self.moving.pop()
             self.rerouting.move(footprint, lambda link: self.value.get(("link state", link)))
@@ -126,7 +137,7 @@ class Variation:
             getattr(self.links, kind)[target] = value
             if kind == "bandwidth" and not self.links.fatpipe[target]:
                 kernel.sharing.set_capacity(target, value)
-            self.stale |= {id(part): part for part in self.streams[key]}
+            self.stale |= self.updates[key]
         else:
             for link in (target, *self.replaces.get(target, ())) if kind == "link state" else ():
                 if link in self.platform.spares:

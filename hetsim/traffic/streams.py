@@ -5,6 +5,7 @@ byte of the stream's work. A plain transfer is a stream with one leg.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from hetsim.arrays import Flags, Floats, Ints, Ragged, floats, indices
 from hetsim.platform.model import NetworkModel
 from hetsim.platform.platform import Platform, Routes
+from hetsim.traffic.messages import Messages
 from hetsim.traffic.tally import tally
 
 
@@ -56,9 +58,24 @@ class Streams:
         cls, platform: Platform, src: Ints, dst: Ints, via: Ints | None = None
     ) -> "Streams":
         """A plain transfer for each pair of hosts."""
-        routes = platform.routes(src, dst, via)
-        reverse = platform.router.routes(dst, src).links if platform.model.cross_traffic else None
+        if not platform.model.cross_traffic:
+            return replace(cls.along(platform.routes(src, dst, via)), ends=(src, dst))
+        # One call costs much the same as half of it, for the few pairs of a process's transfer.
+        both = platform.router.routes(np.append(src, dst), np.append(dst, src))
+        routes, reverse = both.part(0, len(src)), both.part(len(src), 2 * len(src)).links
+        platform.check_routes(routes, src, dst)
         return replace(cls.along(routes), reverse=reverse, ends=(src, dst))
+
+    @cached_property
+    def plain(self) -> bool:
+        """Whether stream i is one message on route i."""
+        ones = (
+            (self.share == 1)
+            & (self.messages == 1)
+            & (self.legs.values == np.arange(len(self.share)))
+        )
+        simple = self.hops is None and self.prepaid is None
+        return simple and len(self) == len(ones) == len(self.routes.links) and bool(ones.all())
 
     def __len__(self) -> int:
         return len(self.legs)
@@ -108,8 +125,11 @@ class Streams:
         A stream weighs as much on its bottleneck as the messages it keeps in flight there, and so
         takes the share that they would.
         """
-        route = self.legs.values
-        weight, bound, latency = (term[route] for term in self._message_terms(model, links))
+        single = Messages(self.routes, self.reverse, model, links)
+        terms = Terms(*map(np.asarray, (single.weight, single.bound, single.latency)))
+        if self.plain:
+            return terms
+        weight, bound, latency = (term[self.legs.values] for term in terms)
         bound = self.legs.reduce(np.minimum, bound / self.share, np.inf)
         weight = weight * self.messages
         if self.hops is None:
@@ -126,24 +146,4 @@ class Streams:
             strain = np.where(links.fatpipe[used.values], 0.0, load / links.bandwidth[used.values])
         worst = strain == np.repeat(used.reduce(np.maximum, strain, 0.0), used.lengths)
         weight = used.where(worst).reduce(np.maximum, (in_flight / load)[worst], 1.0)
-        return Terms(weight, bound, latency)
-
-    def _message_terms(self, model: NetworkModel, links: LinkState) -> Terms:
-        """SimGrid's terms for one message on each route: see `NetworkModel`."""
-        routes = self.routes.links
-        latency = self.routes.latency(links.latency)
-        weight, bound = np.ones(len(routes)), np.full(len(routes), np.inf)
-        with np.errstate(divide="ignore"):
-            if not model.equal_shares and any(model.latency_factor.values):
-                penalty = latency
-                if model.weight_s:
-                    slowness = model.weight_s / links.bandwidth[routes.values]
-                    penalty = latency + routes.reduce(np.add, slowness, 0.0)
-                weight = np.where((latency > 0) & (penalty < np.inf), 1 / penalty, 1.0)
-            if model.tcp_gamma:
-                bound = model.tcp_gamma / (2 * latency)
-        for way, load in ((routes, 1.0), (self.reverse, model.cross_traffic)):
-            if way is not None and (fat := links.fatpipe[way.values]).any():
-                widths = links.bandwidth[way.values[fat]] / load
-                bound = np.minimum(bound, way.where(fat).reduce(np.minimum, widths, np.inf))
         return Terms(weight, bound, latency)

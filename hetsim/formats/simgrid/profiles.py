@@ -29,21 +29,23 @@ def parse_profile(text: str, first_line: Location, period: float = 0.0) -> Profi
         words = line.split()
         if not words or words[0][0] in "#%":
             continue
-        where = Location(first_line.source, number)
-        match words[0].upper():
-            case "STOCHASTIC":
-                cause = "STOCHASTIC profiles are not modelled"
-                raise InputError(cause, "Draw the dates and values, and list them.", where)
-            case "PERIODICITY":
-                (period,) = _numbers(words[1:], 1, where, signed=True)
-            case "LOOPAFTER":
-                (loop_after,) = _numbers(words[1:], 1, where)
-            case _:
-                date, value = _numbers(words, 2, where, signed=True)
-                if date < (dates[-1] if dates else 0):
-                    raise InputError("the dates go backwards", "List them in order, from 0.", where)
-                dates.append(date)
-                values.append(value)
+        try:
+            match words[0].upper():
+                case "STOCHASTIC":
+                    cause = "STOCHASTIC profiles are not modelled"
+                    raise InputError(cause, "Draw the dates and values, and list them.")
+                case "PERIODICITY":
+                    (period,) = _numbers(words[1:], 1, signed=True)
+                case "LOOPAFTER":
+                    (loop_after,) = _numbers(words[1:], 1)
+                case _:
+                    date, value = _numbers(words, 2, signed=True)
+                    if date < (dates[-1] if dates else 0):
+                        raise InputError("the dates go backwards", "List them in order, from 0.")
+                    dates.append(date)
+                    values.append(value)
+        except InputError as error:
+            raise error.at(Location(first_line.source, number)) from None
     if not dates:
         raise InputError("the profile is empty", "Give it a line `date value`.", first_line)
     if loop_after is not None:
@@ -56,14 +58,16 @@ def parse_profile(text: str, first_line: Location, period: float = 0.0) -> Profi
     return Profile(tuple(dates), tuple(values), max(period, 0.0))
 
 
-def _numbers(words: list[str], count: int, where: Location, signed: bool = False) -> list[float]:
+def _numbers(words: list[str], count: int, signed: bool = False) -> list[float]:
+    numbers = []
     try:
-        numbers = [float(word) for word in words]
+        for number in map(float, words):
+            if number == 0 or SMALLEST <= (abs(number) if signed else number) <= LARGEST:
+                numbers.append(number)
     except ValueError:
-        numbers = []
-    in_range = all(n == 0 or SMALLEST <= (abs(n) if signed else n) <= LARGEST for n in numbers)
-    if len(numbers) != count or not in_range:
+        pass
+    if not len(numbers) == len(words) == count:
         # The line is not quoted: a platform file could name any file as its profile.
         remedy = "Write `date value`, `PERIODICITY p` or `LOOPAFTER d`, in plain numbers."
-        raise InputError("this is not a line of a profile", remedy, where)
+        raise InputError("this is not a line of a profile", remedy)
     return numbers

@@ -1,0 +1,17 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+
+cdef double INF
+
+@cython.final
+cdef class Messages:
+    cdef const int64_t[::1] first, first_back
+    cdef const int[::1] link, link_back
+    cdef const double[::1] distance, link_bandwidth, link_latency
+    cdef const uint8_t[::1] fatpipe
+    cdef bint weighted
+    cdef double weight_s, tcp_gamma, cross_traffic
+    cdef readonly double[::1] weight, bound, latency
+
+    @cython.locals(latency=double, slowness=double, bound=double, bandwidth=double, waits=bint, step=int64_t)
+    cpdef update(self)
