@@ -33,9 +33,14 @@ def grown(array: ArrayLike, size: int, fill: float = 0) -> NDArray[Any]:
     return new.view(np.recarray) if new.dtype.names else new
 
 
-def records(fields: dict[str, str], size: int) -> Any:
+def records(layout: dict[str, str], size: int) -> Any:
     """Zeroed C structs, whose fields are attributes whether the module is compiled or not."""
-    return np.zeros(size, np.dtype(list(fields.items()), align=True)).view(np.recarray)
+    return np.zeros(size, np.dtype(list(layout.items()), align=True)).view(np.recarray)
+
+
+def fields(structs: Any) -> Any:
+    """A compiled module's `records`, by field name. Through its buffer this takes far longer."""
+    return np.asarray(structs.base)
 
 
 def offsets_of(lengths: ArrayLike) -> Ints:

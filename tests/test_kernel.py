@@ -8,8 +8,8 @@ import pytest
 from reference import Activity, fair_rates, simulate
 
 from hetsim.arrays import Ragged, floats, indices
+from hetsim.engine.grouping import Grouping
 from hetsim.engine.kernel import Kernel
-from hetsim.engine.presolve import merge, prune
 from hetsim.engine.state import State
 
 FOREVER = 2**62
@@ -141,12 +141,46 @@ def test_one_activity_over_many_tied_resources():
     assert kernel.end[wide] == 2
 
 
+def run_grouped(kernel):
+    """With a phase wherever there can be one. Returns how many there were."""
+    grouping, phases = Grouping(kernel, price=0), 0
+    while kernel.advance(inf, 1) < inf:
+        footprints = kernel.sharing.footprints
+        grouping.review()
+        phases += kernel.sharing.footprints > footprints
+    assert kernel.unfinished == 0
+    return phases
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_phases_change_no_time(seed):
+    """All to all over two tiers, in which the hosts' own links come to matter, and then more."""
+    rng, hosts, per_leaf = random.Random(seed), 12, 4
+    capacity = [rng.uniform(1, 2) for _ in range(2 * hosts)] + [rng.uniform(1, 2) for _ in range(6)]
+    pairs = [(a, b) for a in range(hosts) for b in range(hosts) if a // per_leaf != b // per_leaf]
+    kinds = [
+        Activity(
+            dict.fromkeys([a, hosts + b, 24 + a // per_leaf, 27 + b // per_leaf], 1),
+            0,
+            rng.choice([1, 1, 1, 1 + seed % 2]),
+        )
+        for a, b in pairs
+    ]
+    chosen = indices([*range(len(kinds)), *rng.sample(range(len(kinds)), 5)])
+    amounts, count = floats([rng.lognormvariate(0, 1) for _ in chosen]), len(chosen)
+    edges = indices(rng.sample(range(len(kinds)), 5)), indices(range(len(kinds), count))
+    kernels = define(capacity, kinds), define(capacity, kinds)
+    for kernel in kernels:
+        kernel.add_graph(chosen, amounts, np.full(count, seed % 3 / 10), np.zeros(count), *edges)
+    kernels[0].advance(inf, FOREVER)
+    assert run_grouped(kernels[1]) > 1
+    np.testing.assert_allclose(kernels[1].end, kernels[0].end, rtol=1e-9)
+
+
 @pytest.mark.parametrize("seed", range(300))
 def test_presolving_changes_no_time(seed):
     kernel, first, capacity, activities = random_graph(random.Random(1000 + seed))
-    prune(kernel.sharing)
-    merge(kernel)
-    kernel.advance(inf, FOREVER)
+    run_grouped(kernel)
     times = [(kernel.start[first + i], kernel.end[first + i]) for i in range(len(activities))]
     np.testing.assert_allclose(times, simulate(capacity, activities), rtol=1e-9, atol=0)
 
@@ -155,6 +189,6 @@ def test_an_incast_moves_on_one_clock():
     senders = 2000
     kernel = define([1] * (senders + 1), [Activity({0: 1, 1 + i: 1}, 0) for i in range(senders)])
     flows = [kernel.add_activity(i, 1 + i, 0, 0) for i in range(senders)]
-    assert (prune(kernel.sharing), merge(kernel)[1]) == (senders, senders - 1)
+    Grouping(kernel)
     assert kernel.advance(inf, 20 * senders) == inf
     assert kernel.end[flows[-1]] == pytest.approx(senders * (senders + 1) / 2)

@@ -8,10 +8,11 @@ import simpy
 from simpy.events import URGENT, EventPriority
 
 from hetsim.arrays import Floats
+from hetsim.engine.grouping import Grouping
 from hetsim.engine.kernel import Kernel
 
 _LAST = EventPriority(2)  # After every ordinary event of the same instant.
-EFFORT = 3_000_000  # A few hundredths of a second: Python then sees Ctrl-C and shows progress.
+EFFORT = 1_000_000  # A hundredth of a second: Python then sees Ctrl-C and shows progress.
 
 
 class Conditions(Protocol):
@@ -31,6 +32,7 @@ class Engine:
         self.env = env
         self.kernel = Kernel(capacity)
         self.conditions: Conditions | None = None
+        self.grouping: Grouping | None = None
         self.on_report: Callable[[int], None] = lambda activity: None
         self.on_progress: Callable[[], None] = lambda: None
         self._asleep: simpy.Event | None = None
@@ -51,6 +53,8 @@ class Engine:
                 yield _Alarm(env, env.now, _LAST)
             self.wake()
             change = self.conditions.apply(kernel.now) if self.conditions else math.inf
+            if self.grouping:
+                self.grouping.review()
             # A change comes before whatever else happens at its time.
             due = kernel.advance(min(env.peek(), math.nextafter(change, 0)), EFFORT)
             self.on_progress()

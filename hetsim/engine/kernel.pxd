@@ -8,7 +8,7 @@ cdef double INF, INSTANT
 cdef int NIL, WAITING, LATENT, RUNNING, ENDED, FAILED
 
 cdef struct Clock:
-    double rate, done, done_at, first_end, latency, down_until
+    double rate, done, done_at, first_end, ceiling, latency, down_until
     int running, queue
 
 @cython.final
@@ -18,6 +18,8 @@ cdef class Kernel:
     cdef readonly Py_ssize_t unfinished, activities
     cdef readonly list reports
     cdef Py_ssize_t timers, dependencies
+    cdef bint guarded
+    cdef public bint breached
     cdef Heap endings
     cdef readonly Clock[::1] clock
     cdef readonly double[::1] start, moving, end, amount, latency_factor
@@ -35,7 +37,9 @@ cdef class Kernel:
     cdef int _reserve(self, Py_ssize_t activities, Py_ssize_t dependencies) except -1
     cdef inline Py_ssize_t _create(self, Py_ssize_t footprint, double amount, double latency_factor, double at) noexcept
     cpdef double advance(self, double horizon, int64_t effort) except -1
-    cdef inline void _retime(self) noexcept
+    cpdef regroup(self, const int[::1] activities, const int[::1] footprints, bint guarded)
+    cpdef void retime(self) noexcept
+    cdef inline int _run(self, Py_ssize_t activity, double amount) except -1
     cdef inline void _catch_up(self, Py_ssize_t footprint) noexcept
     cdef inline double _next_timer(self) noexcept
     cdef inline void _set_timer(self, Py_ssize_t activity, double time) noexcept

@@ -23,6 +23,7 @@ CLOCK = {  # Of a footprint, as in kernel.pxd.
     "done": "f8",
     "done_at": "f8",
     "first_end": "f8",  # The key of `running`, kept at hand.
+    "ceiling": "f8",
     "latency": "f8",
     "down_until": "f8",
     "running": "i4",
@@ -36,6 +37,8 @@ class Kernel:
         self.now = 0.0
         self.unfinished = 0
         self.reports: list[int] = []  # Watched activities that ended, and any that failed.
+        self.guarded = False  # Then a timer that is due, or a rate above its ceiling, is a breach.
+        self.breached = False
         self.timers = NIL
         self.endings = Heap(0)
 
@@ -163,8 +166,27 @@ class Kernel:
         self.start[activity] = max(at, self.now)
         return activity
 
+    @property
+    def is_draining(self) -> bool:
+        """Whether nothing will start until something ends."""
+        return self.timers == NIL
+
+    def regroup(self, activities: Ints, footprints: Ints, guarded: bool) -> None:
+        """Give all the running activities these footprints, with the work that they have left."""
+        for i in range(len(activities)):
+            footprint = self.footprint[activities[i]]
+            self._catch_up(footprint)
+            done = self.clock[footprint].done
+            while self.clock[footprint].running != NIL:
+                activity = self._stop_first(footprint)
+                self.key[activity] = max(self.key[activity] - done, 0.0)
+        for i in range(len(activities)):
+            self.footprint[activities[i]] = footprints[i]
+            self._run(activities[i], self.key[activities[i]])
+        self.guarded, self.breached = guarded, False
+
     def advance(self, horizon: float, effort: int) -> float:
-        """Run until there is a report, `effort` is spent, or nothing is due by `horizon`.
+        """Run until a report or a breach, until `effort` is spent, or up to `horizon`.
 
         Returns when it next needs to run: infinite if nothing will ever happen.
         """
@@ -172,7 +194,9 @@ class Kernel:
         while not self.reports and self.sharing.work < effort:
             # Settle once per instant: only when the clock is about to move.
             if self._next_timer() > self.now:
-                self._retime()
+                self.retime()
+            if self.breached:
+                break
             due = min(self._next_timer(), self.endings.keys[1])
             if due > horizon or due == INF:
                 return due
@@ -180,11 +204,14 @@ class Kernel:
             instant = self.now * (1 + INSTANT)
             while self.endings.keys[1] <= instant:
                 self._end_first(self.endings.pop())
+            if self.guarded and self._next_timer() <= instant:
+                self.breached = True
+                break
             while self._next_timer() <= instant:
                 self._fire_timer()
         return self.now
 
-    def _retime(self) -> None:
+    def retime(self) -> None:
         sharing = self.sharing
         sharing.settle()
         for i in range(sharing.changes):
@@ -195,6 +222,8 @@ class Kernel:
             self._catch_up(footprint)
             rate = sharing.footprint[footprint].level * sharing.footprint[footprint].weight
             self.clock[footprint].rate = rate
+            if self.guarded and rate > self.clock[footprint].ceiling:
+                self.breached = True
             remaining = self.clock[footprint].first_end - self.clock[footprint].done
             self.endings.put(footprint, self.now + remaining / rate if rate > 0 else INF)
         sharing.changes = 0
@@ -225,13 +254,15 @@ class Kernel:
             self._finish(activity)
         else:
             self.state[activity] = RUNNING
-            self._catch_up(footprint)
-            reading = self.clock[footprint].done + self.amount[activity]
-            self._set_running(
-                footprint, self._file(self.clock[footprint].running, activity, reading)
-            )
-            self.sharing.adjust(footprint, 1)
+            self._run(activity, self.amount[activity])
         return 0
+
+    def _run(self, activity: int, amount: float) -> int:
+        footprint = self.footprint[activity]
+        self._catch_up(footprint)
+        reading = self.clock[footprint].done + amount
+        self._set_running(footprint, self._file(self.clock[footprint].running, activity, reading))
+        return self.sharing.adjust(footprint, 1)
 
     def _begin(self, activity: int) -> None:
         footprint = self.footprint[activity]

@@ -4,15 +4,9 @@ Resource A is *implied* by B if every footprint that uses A uses B too, and take
 a share of it. A then never fills before B does. The private links of a ring or an incast all are.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from hetsim.arrays import Ints
 from hetsim.engine.sharing import Sharing
-
-if TYPE_CHECKING:
-    from hetsim.engine.kernel import Kernel
 
 NONE = -1
 
@@ -64,29 +58,3 @@ def prune(sharing: Sharing) -> int:
         sharing.footprint[f].end_use = end
         left += end - sharing.footprint[f].first_use
     return left
-
-
-def merge(kernel: "Kernel") -> tuple[Ints, int]:
-    """Put on one clock the footprints that are left with one resource and are alike in all else.
-
-    Returns each activity's own footprint, and how many footprints gave theirs up.
-    """
-    sharing, own = kernel.sharing, np.asarray(kernel.footprint)
-    defined = np.asarray(sharing.footprint)[: sharing.footprints]
-    single = np.flatnonzero(defined["end_use"] - defined["first_use"] == 1)
-    uses, clocks = (
-        np.asarray(sharing.use)[defined["first_use"][single]],
-        np.asarray(kernel.clock)[single],
-    )
-    terms = [uses["resource"], uses["coefficient"], clocks["latency"], clocks["queue"]]
-    keys = np.array([*terms, defined["weight"][single], defined["bound"][single]])
-    order = np.lexsort(keys)
-    first = (keys[:, order] != keys[:, np.roll(order, 1)]).any(axis=0)
-    first[:1] = True
-    if first.all():
-        return own, 0
-    twin = np.arange(len(defined), dtype=np.int32)
-    twin[single[order]] = single[order[first]][np.cumsum(first) - 1]
-    before = own.copy()
-    own[:] = twin[before]
-    return before, int(np.count_nonzero(~first))

@@ -6,7 +6,7 @@ rates follow from those times: this solves the sharing again at each of them.
 
 import numpy as np
 
-from hetsim.arrays import Floats, Ints, grown
+from hetsim.arrays import Floats, Ints, fields, grown
 from hetsim.engine.sharing import Sharing
 
 INF = float("inf")
@@ -36,8 +36,8 @@ class Replay:
         self.load, self.since = np.zeros(rows), np.zeros(rows)
         self.is_full = np.zeros(rows, np.int8)
 
-        self.first_use = np.asarray(sharing.footprint)["first_use"].copy()
-        self.end_use = np.asarray(sharing.footprint)["end_use"].copy()
+        self.first_use = fields(sharing.footprint)["first_use"].copy()
+        self.end_use = fields(sharing.footprint)["end_use"].copy()
         self.holder = np.full(sharing.footprints, UNSEEN, np.int32)
         self.stopped = np.zeros(sharing.footprints, np.int8)
         self.spells = 0

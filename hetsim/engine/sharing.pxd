@@ -25,11 +25,11 @@ cdef struct Seat:
 
 @cython.final
 cdef class Sharing:
-    cdef Resource[::1] resource
+    cdef readonly Resource[::1] resource
     cdef readonly Footprint[::1] footprint
     cdef readonly Use[::1] use
     cdef Seat[::1] seat
-    cdef readonly Py_ssize_t footprints, uses
+    cdef readonly Py_ssize_t footprints, uses, seated
     cdef Py_ssize_t seats, changes
     cdef int[::1] changed, alarmed
     cdef Heap marked

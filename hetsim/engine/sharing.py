@@ -69,6 +69,7 @@ class Sharing:
         self.footprint, self.footprints = records(FOOTPRINT, 0), 0
         self.use, self.uses = records(USE, 0), 0
         self.seat, self.seats = records(SEAT, 0), 0
+        self.seated = 0  # Uses.
         self.changed, self.changes = np.zeros(1, np.int32), 0
         self.alarmed = np.zeros(1, np.int32)
         self.marked = Heap(len(capacity))
@@ -177,6 +178,7 @@ class Sharing:
             fastest = min(fastest, self.resource[r].capacity / self.use[use].coefficient)
             holder = r if self.resource[r].held_level < level else holder
             level = min(level, self.resource[r].held_level)
+        self.seated += self.footprint[f].end_use - self.footprint[f].first_use
         limit = fastest / self.footprint[f].weight
         self.footprint[f].limit = limit
         self.footprint[f].level = min(level, limit)
@@ -200,6 +202,7 @@ class Sharing:
 
     def _unseat(self, r: int, seat: int) -> None:
         self.resource[r].members -= 1
+        self.seated -= 1
         self.seat[seat] = self.seat[self.resource[r].block + self.resource[r].members]
         self.use[self.seat[seat].use].seat = seat - self.resource[r].block
         self.resource[r].load *= min(self.resource[r].members, 1)  # An empty one has no drift.

@@ -43,8 +43,8 @@ class Recording:
         in_python = len(self._definitions) + len(self._changes)
         sharing = kernel.sharing
         self._footprint, effort = footprints.of_activities, float(sharing.work)
-        if presolved := footprints.presolved:  # A replay goes without those savings.
-            effort = presolved.ratio * (effort + presolved.merged**2)
+        if grouping := footprints.engine.grouping:  # A replay goes without its savings.
+            effort *= grouping.savings
         effort += 10 * (sharing.uses + kernel.activities) + 2 * len(self.links)
         self.quick = effort + 15_000 * in_python < _QUICK
 

@@ -9,7 +9,7 @@ import numpy as np
 import simpy
 
 from hetsim.analysis.record import Demands, Loads, Spells
-from hetsim.arrays import NONE, Floats, Ints, Ragged, floats, indices, offsets_of, spans
+from hetsim.arrays import NONE, Floats, Ints, Ragged, fields, floats, indices, offsets_of, spans
 from hetsim.engine.engine import EFFORT, Engine
 from hetsim.engine.replay import Replay
 from hetsim.platform.platform import Platform
@@ -42,8 +42,8 @@ class Replayer:
                 routes[-1] = one.routes.links.take(one.legs.values)
         self.variation, self.sharing = footprints.variation, engine.kernel.sharing
 
-        defined = np.asarray(self.sharing.footprint)[: self.sharing.footprints]
-        uses = np.asarray(self.sharing.use)[: self.sharing.uses]
+        defined = fields(self.sharing.footprint)[: self.sharing.footprints]
+        uses = fields(self.sharing.use)[: self.sharing.uses]
         is_link = uses["resource"] < count
         self.demands = Demands(
             Ragged(np.append(0, defined["end_use"]), uses["resource"]).where(is_link),
@@ -51,7 +51,7 @@ class Replayer:
             Ragged.stack(routes),
             defined["weight"].copy(),
             defined["bound"].copy(),
-            np.asarray(engine.kernel.clock)["latency"][: len(defined)].copy(),
+            fields(engine.kernel.clock)["latency"][: len(defined)].copy(),
         )
 
     def run(

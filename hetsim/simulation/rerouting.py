@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-import numpy as np
-
-from hetsim.arrays import floats, indices
+from hetsim.arrays import fields, floats, indices
 from hetsim.engine.sharing import Sharing
 from hetsim.platform.profile import REROUTED, STALLED
 
@@ -19,7 +17,7 @@ class Rerouting:
         """Footprints that cross a failed link with no working spare, and that link."""
 
     def follow(self, footprints: Iterable[int]) -> None:
-        defined, uses = np.asarray(self.sharing.footprint), np.asarray(self.sharing.use)
+        defined, uses = fields(self.sharing.footprint), fields(self.sharing.use)
         for footprint in set(footprints) - self.usual.keys():
             own = uses[defined["first_use"][footprint] : defined["end_use"][footprint]]
             self.usual[footprint] = dict(own[["resource", "coefficient"]].tolist())

@@ -4,13 +4,11 @@ from array import array
 from collections import Counter
 from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from hetsim.arrays import NONE, Floats, Ints, Ragged, distinct, floats, indices
 from hetsim.engine.engine import Engine
-from hetsim.engine.presolve import merge, prune
 from hetsim.errors import ItemError
 from hetsim.platform.platform import Platform
 from hetsim.simulation.variation import Variation
@@ -25,20 +23,13 @@ def capacities(platform: Platform) -> Floats:
     return np.concatenate([platform.links.bandwidth, platform.cores])
 
 
-class Presolved(NamedTuple):
-    ratio: float
-    """Of the uses defined to those left."""
-    footprint: Ints
-    merged: int
-
-
 class Footprints:
     def __init__(self, platform: Platform, engine: Engine, fat_pipes: bool = False) -> None:
         """A fat pipe is only a bound. With `fat_pipes` it is a resource too, of any capacity."""
         self.platform, self.kernel, self._fat_pipes = platform, engine.kernel, fat_pipes
         self.definitions: list[Streams | Ints] = []
         """The streams and the processors of the footprints after `pause`."""
-        self.presolved: Presolved | None = None
+        self.engine = engine
         self.changes = array("d")
         """When profiles changed something."""
         links = platform.links
@@ -70,16 +61,10 @@ class Footprints:
         footprints.weight = weight
         return footprints
 
-    def presolve(self) -> None:
-        """No activity may be added afterwards."""
-        if not self.variation:
-            sharing = self.kernel.sharing
-            ratio = sharing.uses / (prune(sharing) or 1)
-            self.presolved = Presolved(ratio, *merge(self.kernel))
-
     @property
     def of_activities(self) -> Ints:
-        return self.presolved.footprint if self.presolved else np.asarray(self.kernel.footprint)
+        grouping = self.engine.grouping
+        return grouping.footprint if grouping else np.asarray(self.kernel.footprint)
 
     def assumptions(self) -> list[str]:
         """Those of the platform that bear on the links in use."""

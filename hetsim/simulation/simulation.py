@@ -8,6 +8,7 @@ import simpy
 
 from hetsim.arrays import Floats
 from hetsim.engine.engine import Engine
+from hetsim.engine.grouping import Grouping
 from hetsim.engine.replay import total_work
 from hetsim.engine.state import State
 from hetsim.errors import InputError, SimulationError, listing, unknown
@@ -229,7 +230,8 @@ class Simulation:
 
     def run_closed(self, progress: Progress | None = None) -> Result:
         """Run the scenario alone, which is faster. The simulation is of no further use."""
-        self._footprints.presolve()
+        if not self._footprints.variation:
+            self._engine.grouping = Grouping(self._kernel)
         return self.run(progress=progress)
 
     def _job_report(self, scenario: Scenario, id: str, result: Result, total: Floats) -> JobReport:
