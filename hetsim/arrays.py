@@ -55,6 +55,17 @@ def totals(keys: Ints, values: Floats, size: int = 0) -> Floats:
     return floats(np.bincount(keys, values, size))
 
 
+def coarse(values: ArrayLike) -> Floats:
+    """To about seven digits, so that rounding breaks no tie."""
+    digits, exponent = np.frexp(values)
+    return np.ldexp(np.round(digits, 7), exponent)
+
+
+def ranked(values: Floats) -> Ints:
+    """Positions from the greatest value down, and in order where values tie."""
+    return np.argsort(-coarse(values), kind="stable")
+
+
 def distinct(keys: Ints, limit: int) -> tuple[Ints, Ints]:
     """The sorted distinct keys, all below `limit`, and each key's position among them."""
     if len(keys) == 1:

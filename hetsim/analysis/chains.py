@@ -97,8 +97,3 @@ class Chain:
 def longest_first(names: list[str], seconds: Floats) -> dict[str, float]:
     order = np.argsort(-seconds, kind="stable").tolist()
     return {names[i]: float(seconds[i]) for i in order if seconds[i] > 0}
-
-
-def ranked(values: Floats) -> Ints:
-    """Positions from the greatest value down. Rounding does not break ties."""
-    return np.argsort(-values.astype(np.float32), kind="stable")

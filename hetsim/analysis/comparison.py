@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hetsim.analysis.chains import ranked
 from hetsim.analysis.usage import MANY, twins
-from hetsim.arrays import NONE
+from hetsim.arrays import NONE, coarse, ranked
 
 if TYPE_CHECKING:
     from hetsim.result import Result
@@ -86,4 +85,4 @@ def _held(result: "Result") -> dict[str, float]:
 
 def _paired(old: dict[str, float], new: dict[str, float]) -> list[Change]:
     changes = (Change(name, old.get(name, 0.0), new.get(name, 0.0)) for name in old | new)
-    return sorted(changes, key=lambda change: -np.float32(abs(change.after - change.before)))
+    return sorted(changes, key=lambda change: -coarse(abs(change.after - change.before)))

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from hetsim.analysis.chains import Chain, ranked
+from hetsim.analysis.chains import Chain
 from hetsim.analysis.usage import twins
-from hetsim.arrays import NONE, Flags, Floats, Ints, groups, totals
+from hetsim.arrays import NONE, Flags, Floats, Ints, groups, ranked, totals
 
 if TYPE_CHECKING:
     from hetsim.result import Result

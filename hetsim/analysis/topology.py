@@ -7,11 +7,10 @@ from itertools import groupby, product
 import numpy as np
 
 from hetsim.analysis import junctions
-from hetsim.analysis.chains import ranked
 from hetsim.analysis.diagram import Diagram, Edge, Vertex, in_a_circle, in_rows
 from hetsim.analysis.record import Loads
 from hetsim.analysis.usage import utilisation
-from hetsim.arrays import NONE, Floats, Ints, Ragged, groups, indices
+from hetsim.arrays import NONE, Floats, Ints, Ragged, groups, indices, ranked
 from hetsim.platform.links import role_of
 from hetsim.platform.platform import Platform
 from hetsim.reports.text import shortened

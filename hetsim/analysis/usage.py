@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from hetsim.analysis.chains import ranked
 from hetsim.analysis.record import Loads
-from hetsim.arrays import Flags, Floats, Ints, groups, totals
+from hetsim.arrays import Flags, Floats, Ints, coarse, groups, ranked, totals
 
 if TYPE_CHECKING:
     from hetsim.result import Result
@@ -59,9 +58,7 @@ def stands_out(loads: Loads) -> Flags:
 
 def twins(loads: Loads, rows: Ints | Flags) -> Ints:
     """For each of these links, how many of its role were as wide, and as long busy and full."""
-    traits = np.array(
-        [loads.role, loads.bandwidth.min(axis=1), loads.busy, loads.full], np.float32
-    ).T
+    traits = coarse([loads.role, loads.bandwidth.min(axis=1), loads.busy, loads.full]).T
     return np.array([(traits == own).all(axis=1).sum() for own in traits[rows]], int)
 
 
@@ -101,9 +98,9 @@ def usages(
     else:
         merit = np.array([held, used])
     found = []
-    for place in np.lexsort(-merit[::-1].astype(np.float32))[:most].tolist():
+    for place in np.lexsort(-coarse(merit[::-1]))[:most].tolist():
         rows = members[place] if by_role else np.array([place])
-        top = rows[used[rows].astype(np.float32).argmax()]
+        top = rows[coarse(used[rows]).argmax()]
         busiest = record.links[int(loads.link[top])].name
         usage = Usage(
             loads.roles[loads.role[top]] if len(rows) > 1 else busiest,

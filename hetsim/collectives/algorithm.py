@@ -42,5 +42,9 @@ class Algorithm:
         """Its traffic as a few streams. Each stage starts when the one before has ended."""
         raise NotImplementedError
 
+    def least_messages(self) -> int:
+        """Or pieces of them: by this, an expansion that is too long is refused before it begins."""
+        return self.ranks * (self.ranks - 1)
+
     def expand(self) -> Program:
         raise NotImplementedError

@@ -98,6 +98,10 @@ class Direct(Algorithm):
         medium = np.append(inside.medium, np.full(len(count) - len(src), Medium.NETWORK, np.int8))
         return Stage(streams, medium, 1 / self.ranks)
 
+    def least_messages(self) -> int:
+        senders = self.ranks * (1 + (self.op == "all_reduce")) if self._all_pairs else 1
+        return senders * (self.ranks - 1)
+
     def expand(self) -> Program:
         program, part = Program(), 1.0 if self.op == "sendrecv" else 1 / self.ranks
         rounds = ["reduce_scatter", "all_gather"] if self.op == "all_reduce" else [self.op]

@@ -63,6 +63,9 @@ class Nvls(Algorithm):
         share, hops = parts / width, np.append(hops, critical)
         return [self.comm.stage(src[None], dst[None], share, 1 / width, hops, messages=share)]
 
+    def least_messages(self) -> int:
+        return self.owners.shape[1] * self.ranks
+
     def expand(self) -> Program:
         program, weight = Program(pipelined=True), 1 / self.owners.shape[1]
         members = [own.tolist() for _, own in groups(self.comm.island)]

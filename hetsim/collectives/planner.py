@@ -17,7 +17,7 @@ from hetsim.collectives.halving import HalvingDoubling
 from hetsim.collectives.hierarchical import Hierarchical
 from hetsim.collectives.nvls import Nvls, NvlsTree
 from hetsim.collectives.ops import PAIRWISE, PROTOCOL_NAMES, Call, Op, Protocol
-from hetsim.collectives.program import Program
+from hetsim.collectives.program import Program, check_length
 from hetsim.collectives.ring import Ring
 from hetsim.collectives.tree import Tree
 from hetsim.collectives.tuning import Tuner
@@ -43,6 +43,7 @@ class Method:
 
     @cached_property
     def program(self) -> Program:
+        check_length(self.algorithm.least_messages())
         return self.algorithm.expand()
 
     @cached_property

@@ -10,6 +10,12 @@ from hetsim.errors import InputError
 MAX_MESSAGES = 2_000_000
 
 
+def check_length(messages: float) -> None:
+    if messages > MAX_MESSAGES:
+        cause = f"step by step, this collective has more than {MAX_MESSAGES:,} messages"
+        raise InputError(cause, "Run it folded, or on fewer ranks.")
+
+
 class Piece(NamedTuple):
     """A part of the data: the rank (or pair of ranks) it belongs to, and which part of theirs."""
 
@@ -68,9 +74,7 @@ class Program:
     ) -> None:
         """Send pieces once all that was sent to `src` of them has arrived."""
         number = len(self.messages)
-        if number >= MAX_MESSAGES:
-            cause = f"step by step, this collective has more than {MAX_MESSAGES:,} messages"
-            raise InputError(cause, "Run it folded, or on fewer ranks.")
+        check_length(number + 1)
         after = {writer for piece in pieces for writer in self._writers.get((src, piece), ())}
         after.update(self._fences[-1:])
         for piece in pieces:

@@ -87,6 +87,10 @@ class Ring(Algorithm):
         laps = 2 if self.op == "all_reduce" else 1
         return [ring_stage(self.comm, order, channels.share, channels.messages, laps, via)]
 
+    def least_messages(self) -> int:
+        each = {"broadcast": 1, "reduce": 1, "all_reduce": 2 * self.ranks}.get(self.op, self.ranks)
+        return len(self.team.channels.share) * each * (self.ranks - 1)
+
     def expand(self) -> Program:
         channels, chained = self.team.channels, self.op in ("broadcast", "reduce")
         program = Program(pipelined=chained)

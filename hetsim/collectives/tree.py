@@ -81,6 +81,9 @@ class Tree(Algorithm):
         )
         return [self.comm.stage(src, dst, share, channels.share.max() / 2, critical, via, messages)]
 
+    def least_messages(self) -> int:
+        return 4 * len(self.team.channels.share) * (self.ranks - 1)
+
     def expand(self) -> Program:
         channels, program = self.team.channels, Program(pipelined=True)
         for c, order in enumerate(channels.order):

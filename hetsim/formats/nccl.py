@@ -10,8 +10,7 @@ from hetsim.formats.xml import Element, location
 from hetsim.machine.topology import Cpu, Gpu, Pci, Port, Topology
 from hetsim.units import BANDWIDTH, TIME, counted, format_bandwidth, format_line_rate
 
-MAX_DEVICES = 4096
-MAX_GPUS = 256
+_LIMITS = {("pci", "net"): 4096, ("gpu",): 256, ("cpu",): 128}
 _GPU_CLASSES = ("0x03", "0x120000")
 _CPU_CLASS = "0x068001"
 _MEGABIT = 1e6 / 8
@@ -42,7 +41,7 @@ class _Reader:
 
     def read(self) -> Topology:
         topology, root = self.topology, self.root
-        for tags, most in ((("cpu", "pci", "net"), MAX_DEVICES), (("gpu",), MAX_GPUS)):
+        for tags, most in _LIMITS.items():
             if sum(1 for _ in root.iter(*tags)) > most:
                 cause = f"the dump has more than {most:,} <{'>, <'.join(tags)}> elements"
                 raise self._error(root, cause, "Describe one node, and repeat it with `nodes`.")

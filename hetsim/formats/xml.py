@@ -39,7 +39,11 @@ def parse(path: Path) -> Element:
     except etree.XMLSyntaxError as syntax:
         cause = re.sub(r",? line \d+, column \d+$", "", syntax.msg).strip().rstrip(".")
         remedy = "Mend the markup there."
-        if "Entity" in cause:
+        if "amplification" in cause or "entity reference loop" in cause:
+            cause, remedy = "its entities repeat too much text", "Write the text in place."
+        elif "Excessive depth" in cause:
+            cause, remedy = "it is nested more than 256 deep", "Flatten it."
+        elif "Entity" in cause:
             remedy = "Write its text in place: external entities are never read."
         elif "encoding" in cause.lower():
             remedy = "Save the file as UTF-8."

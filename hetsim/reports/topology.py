@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hetsim.analysis.diagram import Diagram, Edge, Vertex
-from hetsim.arrays import Floats
+from hetsim.arrays import Floats, coarse
 from hetsim.reports.pictures import GREY, INK, Picture, load_colours
 from hetsim.reports.text import printable
 from hetsim.units import format_share
@@ -87,9 +87,7 @@ class _Drawing:
                 halves.append((edge.back, number, 1.0, 0.0))
             else:
                 halves += [(edge.there, number, 0.0, 0.5), (edge.back, number, 1.0, 0.5)]
-        halves = sorted(
-            (half for half in halves if half[0] > 0), key=lambda half: np.float32(half[0])
-        )
+        halves = sorted((half for half in halves if half[0] > 0), key=lambda half: coarse(half[0]))
         for half in halves:
             self._half(axes, *half)
         lines = [

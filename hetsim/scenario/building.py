@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from hetsim.scenario.jobs import Job
     from hetsim.training.iteration import Iteration
 
+MAX_ROWS = 100_000_000
+
 
 class StepsBuilder:
     """Runs of YAML steps, and flow tables, each become one part of the columns."""
@@ -37,7 +39,7 @@ class StepsBuilder:
         self.prefix = ""
         self.weights: dict[range, float] = {}
         self.notes = self.resolver.notes
-        self.count = 0
+        self.count = self.hidden = 0
         self.parts: list[Columns] = []
         self.origins: list[tuple[int, Callable[[int, Key], Location | None]]] = []
         self.calls: dict[int, Call] = {}
@@ -75,6 +77,8 @@ class StepsBuilder:
                 self.details[self.count] = detail
         elif step.training is not None:
             self.iterations[self.count] = self.resolver.training(step.training, locate)
+            self.hidden += len(self.iterations[self.count])
+            self._check_size(0, position)
             row, kind = Row(TRAINING, at=step.at), "training"
         elif step.collective:
             row, self.calls[self.count] = self.resolver.collective(step.collective, step.at, locate)
@@ -109,14 +113,22 @@ class StepsBuilder:
         self.resolver = outer.within(ranks)
         steps = [step.replace(at=job.at + step.at) for step in job.steps]
         for turn, id in enumerate(rounds):
-            self.prefix, begin = f"{id}/", self.count
+            self.prefix, begin, hidden = f"{id}/", self.count, self.hidden
             for position, step in enumerate(steps):
                 self.add(("jobs", number, "steps", position), step)
+            each = self.count - begin + self.hidden - hidden
+            self._check_size(each * (len(rounds) - turn - 1), ("jobs", number, "repeat"))
             self.tables[self.count] = range(begin, self.count)
             self._append(id, Row(JOB, at=job.at), ("jobs", number), rounds[max(turn - 1, 0) : turn])
         if job.weight != 1:
             self.weights[range(first, self.count)] = job.weight
         self.resolver, self.prefix = outer, ""
+
+    def _check_size(self, coming: int, position: Key) -> None:
+        if self.count + self.hidden + coming > MAX_ROWS:
+            cause = f"the scenario has more than {MAX_ROWS:,} computations and messages"
+            remedy = "Use fewer rounds or training steps."
+            raise InputError(cause, remedy, self.document.locate(position))
 
     def _enqueue(self, id: str, row: Row, stream: str) -> None:
         """A step follows the last one on its stream, on each device that it runs on."""

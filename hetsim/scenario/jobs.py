@@ -38,8 +38,6 @@ class Job(Model):
     def check(self) -> None:
         if (self.ranks is not None and self.nodes) or (self.placement and not self.nodes):
             raise InputError("a job has either `ranks`, or `nodes` and a `placement`", "Give one.")
-        if self.repeat * len(self.steps) > MAX_STEPS:
-            raise InputError(f"the job has more than {MAX_STEPS:,} steps", "Lower `repeat`.")
 
     def rounds(self) -> list[str]:
         """The ids of its rounds, each of which is also a step."""
@@ -57,13 +55,18 @@ def placed_jobs(
     nodes: dict[str, list[int]] = {}
     for rank in resolver.ranks(None, locate):  # Outside a cluster each rank counts as a node.
         nodes.setdefault(hosts[rank].partition("/")[0], []).append(rank)
+    ids, steps = set(), 0
     for position, job in enumerate(jobs):
-        if job.id in (other.id for other in jobs[:position]):
+        if (steps := steps + job.repeat * len(job.steps)) > MAX_STEPS:
+            cause = f"the jobs have more than {MAX_STEPS:,} steps"
+            raise InputError(cause, "Lower `repeat`.", locate(("jobs", position, "repeat")))
+        if job.id in ids:
             raise InputError(
                 f"the id {quoted(job.id)} is used twice",
                 "Give each job its own.",
                 locate(("jobs", position, "id")),
             )
+        ids.add(job.id)
         if not job.nodes:
             ranks[position] = resolver.ranks(job.ranks, below(locate, "jobs", position))
             for rank in ranks[position] if job.ranks else ():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import simpy
 
-from hetsim.arrays import Floats
+from hetsim.arrays import Floats, ranked
 from hetsim.engine.engine import Engine
 from hetsim.engine.grouping import Grouping
 from hetsim.engine.replay import total_work
@@ -242,7 +242,7 @@ class Simulation:
         if slowdown > 1 + _ROUNDING:
             links, own = self.platform.links, alone.link_loads()
             busy = np.where((own > 0) & (total > own * (1 + _ROUNDING)), total / links.bandwidth, 0)
-            for link in np.argsort(-busy.astype(np.float32), kind="stable")[:_CONTENDED].tolist():
+            for link in ranked(busy)[:_CONTENDED].tolist():
                 if busy[link]:
                     contended[links[link].name] = float(own[link] / total[link])
         return JobReport(ours, least, slowdown, contended)

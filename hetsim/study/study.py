@@ -42,8 +42,10 @@ class Study:
             raise InputError("this is not a study", remedy, document.locate(()))
         self.name = document.path.name if document.path else "study"
         self.spec = spec = validate(StudySpec, document.root, document.locate)
-        if len(spec.points) * math.prod(map(len, spec.vary.values())) > MAX_POINTS:
-            cause = f"the study has more than {MAX_POINTS:,} points"
+        points = len(spec.points) * math.prod(map(len, spec.vary.values()))
+        if points * (spec.seeds or 1) > MAX_POINTS:
+            seeds = ", counting seeds" * bool(spec.seeds)
+            cause = f"the study has more than {MAX_POINTS:,} points{seeds}"
             raise InputError(cause, "List fewer values.", document.locate(("vary",)))
         varied = {*spec.vary, *chain(*spec.points), spec.seek and spec.seek.path}
         for path in varied & set(overrides or ()):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hetsim.arrays import ranked
 from hetsim.scenario.changes import listed
 from hetsim.simulation.simulation import Simulation
 from hetsim.study.evaluation import Outcome
@@ -16,7 +17,7 @@ Selector = tuple[str, str]
 def selectors(simulation: Simulation, count: int) -> list[Selector]:
     """Only links that carry traffic can matter. The busiest need longest for theirs."""
     links, loads = simulation.platform.links, simulation.link_loads()
-    busiest = np.argsort(-np.round(loads / links.bandwidth, 12), kind="stable")[:count]
+    busiest = ranked(loads / links.bandwidth)[:count]
     kinds = [("kind", kind) for kind in sorted(links.kinds(loads > 0))]
     return kinds + [("link", links[link].name) for link in busiest.tolist() if loads[link]]
 

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from math import prod
+from pathlib import Path
 
 import numpy as np
 
 from hetsim.arrays import NONE, Ints, Ragged
-from hetsim.errors import InputError, quoted
+from hetsim.errors import InputError, located, quoted
 from hetsim.formats.simgrid.grammar import keyword, whole_number
-from hetsim.formats.xml import Element
+from hetsim.formats.xml import Element, location
 from hetsim.platform.links import Link, Links
 from hetsim.platform.platform import MAX_HOSTS
 from hetsim.routing.cables import Cabling
@@ -28,8 +29,8 @@ _SHAPES = {
 _MAX_LEVELS = 32
 
 
-def radicals(text: str, room: int) -> list[int]:
-    """The numbers in a list such as `0-3,7`, of which there may be `room`."""
+def radicals(text: str) -> list[range]:
+    """The numbers in a list such as `0-3,7`."""
     ranges = []
     for part in text.split(","):
         first, dash, last = part.partition("-")
@@ -37,9 +38,18 @@ def radicals(text: str, room: int) -> list[int]:
         if high < low:
             raise InputError(f"the radical {quoted(part)} runs backwards", "Write low-high.")
         ranges.append(range(low, high + 1))
-    if sum(map(len, ranges)) > room:
-        raise InputError(f"the platform has more than {MAX_HOSTS:,} hosts", "Shorten the radical.")
-    return [number for span in ranges for number in span]
+    return ranges
+
+
+def check_size(root: Element, path: Path) -> None:
+    """Before any host is made."""
+    hosts = sum(1 for _ in root.iter("host", "peer"))
+    for element in root.iter("cluster", "cabinet"):
+        with located(location(path, element)):
+            hosts += sum(map(len, radicals(element.get("radical", ""))))
+            if hosts > MAX_HOSTS:
+                cause = f"the platform has more than {MAX_HOSTS:,} hosts"
+                raise InputError(cause, "Shorten the radical.")
 
 
 @dataclass

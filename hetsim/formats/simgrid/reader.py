@@ -8,14 +8,14 @@ import numpy as np
 
 from hetsim.arrays import NONE, Floats, indices
 from hetsim.errors import InputError, located, quoted
-from hetsim.formats.simgrid.clusters import TOPOLOGIES, Clusters, radicals
+from hetsim.formats.simgrid.clusters import TOPOLOGIES, Clusters, check_size, radicals
 from hetsim.formats.simgrid.config import Config
 from hetsim.formats.simgrid.grammar import check_version, keyword, modernise, root_routing
 from hetsim.formats.simgrid.parts import Parts
 from hetsim.formats.simgrid.routes import read_routes
 from hetsim.formats.xml import Element, location
 from hetsim.platform.links import Link
-from hetsim.platform.platform import MAX_HOSTS, Outline, Platform
+from hetsim.platform.platform import Outline, Platform
 from hetsim.routing.cables import Cabling
 from hetsim.routing.declared import Declared
 from hetsim.routing.shortest import ShortestChains
@@ -43,6 +43,7 @@ class _Draft:
 def read_platform(root: Element, path: Path) -> Platform:
     check_version(root, path)
     modernise(root, path)
+    check_size(root, path)
     return _Reader(root, path).platform()
 
 
@@ -140,7 +141,7 @@ class _Reader:
         return []
 
     def _numbered_hosts(self, element: Element, zone: int) -> tuple[list[int], list[str], range]:
-        numbers = radicals(element.get("radical", ""), MAX_HOSTS - len(self.parts.hosts))
+        numbers = [number for span in radicals(element.get("radical", "")) for number in span]
         prefix, suffix = element.get("prefix"), element.get("suffix")
         names = [f"{prefix}{number}{suffix}" for number in numbers]
         return numbers, names, self.parts.add_hosts(element, names, zone)
