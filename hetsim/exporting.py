@@ -1,6 +1,5 @@
 """Writing a platform for SimGrid."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from hetsim.loading import parse_platform
 from hetsim.platform.platform import Platform
 
 
-def export_platform(platform: Platform, path: str | os.PathLike[str]) -> None:
+def export_platform(platform: Platform, path: files.FilePath) -> None:
     """Write the platform as SimGrid 4.1 XML. Links' profiles go beside it, as PATH.profile0 on."""
     if platform.links.changed:
         raise InputError("`changes` and `events` cannot be exported", "Export the platform alone.")

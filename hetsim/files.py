@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import yaml
 
 from hetsim.errors import InputError, Location, quoted, suggestion
 
 FilePath = str | os.PathLike[str]
+Output = TypeVar("Output", bound=FilePath | None)
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries these folders inside the package; a checkout has them beside it.
@@ -95,8 +96,12 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse, before the work is done, outputs that cannot or must not be written."""
     taken = {path.resolve(): "an input of this run" for path in inputs}
     for path in outputs:
-        if path.resolve() in taken:
-            raise InputError(f"{path} is {taken[path.resolve()]}", "Choose another output file.")
+        # By its identity too, since some file systems ignore letter case.
+        twins = (
+            other for other in taken if path.is_file() and other.exists() and path.samefile(other)
+        )
+        if (same := next(twins, path.resolve())) in taken:
+            raise InputError(f"{path} is {taken[same]}", "Choose another output file.")
         if path.is_dir():
             raise InputError(f"{path} is a folder", "Name a file to write.")
         if not path.parent.is_dir():
@@ -104,8 +109,15 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         taken[path.resolve()] = "already an output of this run"
 
 
+def sparing(inputs: Iterable[Path], output: Output) -> Output:
+    """The output, if there is one and it is none of the inputs."""
+    if output is not None:
+        check_outputs([Path(output)], inputs)
+    return output
+
+
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """Write a file whole or not at all. A device or a pipe is written directly."""
     path = Path(path)
     try:

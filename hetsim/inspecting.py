@@ -16,7 +16,7 @@ from hetsim.reports.inspection import inspection
 from hetsim.scenario.scenario import hardware_of
 
 
-def load_devices(name: str | os.PathLike[str]) -> list[Device]:
+def load_devices(name: files.FilePath) -> list[Device]:
     """A bundled device by its name, or those of `clinfo --json` output or a SOCL table."""
     if _in_catalogue(os.fspath(name)):
         return [catalogue_device(os.fspath(name))]

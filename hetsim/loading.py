@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hetsim.machine.node import Node
     from hetsim.machine.spec import NodeSpec
 
-PlatformSource = str | os.PathLike[str] | Mapping[str, Any]
+PlatformSource = files.FilePath | Mapping[str, Any]
 _SIMGRID_ROOTS = ("platform", "platform_description")
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hetsim.arrays import NONE, Floats
 from hetsim.errors import InputError, quoted, suggestion, unknown
-from hetsim.files import FilePath
+from hetsim.files import FilePath, sparing
 from hetsim.scenario.steps import KINDS, SIZELESS, Columns, Row
 
 if TYPE_CHECKING:
@@ -89,6 +90,8 @@ class Result:
         self.hosts, self.gpus, self.record = hosts, gpus, record
         self.columns, self.start, self.end = columns, start, end
         self.details, self.ranks, self.training = details, ranks, training
+        self.files: list[Path] = []
+        """Those that it was made from, which it never overwrites."""
         self.jobs: dict[str, JobReport] = {}
         self.makespan = float(end.max(initial=0.0))
 
@@ -187,19 +190,19 @@ class Result:
         from hetsim.reports.link_tables import link_table
         from hetsim.reports.tables import offered
 
-        return offered(link_table(self), path)
+        return offered(link_table(self), sparing(self.files, path))
 
     def utilisation(self, path: FilePath | None = None) -> "pa.Table":
         """A row for each link and interval with any traffic. With a path, also as CSV."""
         from hetsim.reports.link_tables import utilisation_table
         from hetsim.reports.tables import offered
 
-        return offered(utilisation_table(self), path)
+        return offered(utilisation_table(self), sparing(self.files, path))
 
     def to_csv(self, path: FilePath) -> None:
         from hetsim.reports.tables import step_table, write_csv
 
-        write_csv(step_table(self), path)
+        write_csv(step_table(self), sparing(self.files, path))
 
     def to_json(self) -> str:
         from hetsim.reports.json_text import json_pieces
@@ -210,30 +213,30 @@ class Result:
         """The timeline by host, job or step, over the links' utilisation: PNG, SVG or PDF."""
         from hetsim.reports.timeline import timeline_picture
 
-        return timeline_picture(self, by).save(path)
+        return timeline_picture(self, by).save(sparing(self.files, path))
 
     def plot_topology(self, path: FilePath | None = None) -> "Picture":
         from hetsim.reports.topology import topology_picture
 
-        return topology_picture(self).save(path)
+        return topology_picture(self).save(sparing(self.files, path))
 
     def report(self, path: FilePath, by: str | None = None) -> None:
         """One HTML file, which works offline."""
         from hetsim.reports.run_page import write_report
 
-        write_report(self, path, by)
+        write_report(self, sparing(self.files, path), by)
 
     def trace(self, path: FilePath, by: str | None = None) -> None:
         """Chrome's trace format if the path ends in .json, and Paje's for .paje or .trace."""
         from hetsim.reports.traces import write_trace
 
-        write_trace(self, path, by)
+        write_trace(self, sparing(self.files, path), by)
 
     def save(self, path: FilePath) -> None:
         """For `load_result`, which needs none of the run's inputs."""
         from hetsim.reports.archive import save
 
-        save(self, path)
+        save(self, sparing(self.files, path))
 
     def _repr_html_(self) -> str:
         from hetsim.reports.run_page import notebook_html

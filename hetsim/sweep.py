@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
-from hetsim.files import FilePath
+from hetsim.files import FilePath, sparing
 from hetsim.units import format_bandwidth, format_size, format_time
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Sweep:
         """Bus bandwidth and time against size, as PNG, SVG or PDF."""
         from hetsim.reports.perf_plot import perf_picture
 
-        return perf_picture(self).save(path)
+        return perf_picture(self).save(sparing(self.files, path))
 
     def _repr_html_(self) -> str:
         from hetsim.reports.pages import fragment

@@ -126,9 +126,9 @@ SIZE = Dimension(
 BANDWIDTH = Dimension(
     "bandwidth",
     "25GBps, 400Gbps or 12.5GB/s",
-    _units(_PREFIXES, {"Bps": 1.0, "B/s": 1.0, "bps": 0.125, "b/s": 0.125})
+    _units(_PREFIXES, _units({"B": 1.0, "b": 0.125}, {"ps": 1.0, "/s": 1.0, "/sec": 1.0}))
     | _units(_LOWER, {"bps": 0.125}),
-    _units(_LOWER, {f"{stem}/s": scale for stem, scale in _BITS_AND_BYTES.items()}),
+    _units(_LOWER, _units(_BITS_AND_BYTES, {"/s": 1.0, "/sec": 1.0})),
 )
 FLOPS = Dimension("flop count", "4Gf, 2.5Tflop or 1e9", {}, _FLOPS)
 SPEED = Dimension("speed", "1Gf or 60Tflop/s", {}, _FLOPS | _units(_FLOPS, {"/s": 1.0}))

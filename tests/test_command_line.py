@@ -114,6 +114,11 @@ def test_outputs_never_replace_inputs(cli, write):
     for name in ("s.yaml", "p.xml", "t.csv"):
         before = Path(name).read_bytes()
         assert "an input" in cli("run", scenario, "--csv", name, status=2).stderr
+        for write_to in ("to_csv", "links", "save", "report"):
+            with pytest.raises(hetsim.InputError, match="an input"):
+                getattr(hetsim.run(scenario), write_to)(name)
+        with pytest.raises(hetsim.InputError, match="an input"):
+            hetsim.run_study({"scenario": "s.yaml"}, workers=1).to_parquet(name)
         assert Path(name).read_bytes() == before
     assert "an input" in cli("export", "p.xml", "-o", "p.xml", status=2).stderr
 
@@ -162,3 +167,14 @@ def test_the_kernel_runs_uncompiled(cli, tmp_path):
         "run", scenario, "--json", "--set", f"platform={files.bundled('platform')['two-racks']}"
     )
     assert json.loads(done.stdout)["makespan"] == hetsim.run("shuffle").makespan
+
+
+def test_examples_can_be_listed_and_copied_out(cli, tmp_path):
+    listed = cli("examples").stdout
+    assert all(name in listed and example.about for name, example in hetsim.examples().items())
+    assert "hetsim run shuffle.yaml" in cli("examples", "shuffle").stdout
+    assert hetsim.run("shuffle.yaml").makespan == hetsim.run("shuffle").makespan
+    Path("shuffle.csv").write_text("edited")
+    Path("shuffle.yaml").unlink()
+    assert "shuffle.csv exists" in cli("examples", "shuffle", status=2).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["edited"]

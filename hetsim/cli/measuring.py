@@ -89,7 +89,6 @@ def perf(
     a real run. Without sizes: 8 B to 8 GiB, or the log's.
     """
     from hetsim.errors import InputError
-    from hetsim.files import check_outputs
     from hetsim.measurement.sizes import sweep
     from hetsim.reports.pictures import picture_format
 
@@ -112,7 +111,6 @@ def perf(
         **_keywords(options),
     )
     if plot:
-        check_outputs([plot], predicted.files)
         predicted.plot(plot)
     print(predicted.to_json() if json else predicted)
 

@@ -1,6 +1,5 @@
 """Calibration files."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -21,7 +20,7 @@ class _File(Model):
     constants: Mapping[str, str] | None
 
 
-def load_calibration(name: str | os.PathLike[str], folder: Path = Path()) -> Calibration:
+def load_calibration(name: files.FilePath, folder: Path = Path()) -> Calibration:
     path = files.find("calibration", name, folder)
     document = Document.read(path)
     read = validate(_File, document.root, document.locate)
@@ -45,9 +44,7 @@ def constant_text(name: str, value: float) -> str:
     return f"{value * 1e6:.4g}us" if is_time(name) else f"{value:.4g}"
 
 
-def write_calibration(
-    calibration: Calibration, path: str | os.PathLike[str], notes: Iterable[str]
-) -> None:
+def write_calibration(calibration: Calibration, path: files.FilePath, notes: Iterable[str]) -> None:
     lines = [f"# {note}" for note in notes]
     lines += [
         "format: 1",

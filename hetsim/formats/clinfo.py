@@ -1,10 +1,12 @@
 """The output of `clinfo --json`. It gives limits, and no speeds."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hetsim.devices.device import Device, opencl_precisions
 from hetsim.errors import InputError, Location
+from hetsim.units import NUMBER
 
 _AMD_NAMES = {"gfx803": "Fiji", "gfx900": "Vega"}  # As CLBlast's tables have them.
 
@@ -27,8 +29,9 @@ def read_clinfo(document: Any, path: Path) -> list[Device]:
 def _device(entry: dict[str, Any]) -> Device:
     def number(key: str) -> int | None:
         # A query that failed leaves its error message in place of the value.
-        value = entry.get(f"CL_DEVICE_{key}")
-        return value if isinstance(value, int) and 0 <= value < 2**63 else None
+        with suppress(InputError):
+            return int(NUMBER.parse(entry.get(f"CL_DEVICE_{key}")))
+        return None
 
     name, architecture = str(entry["CL_DEVICE_NAME"]).strip(), ""
     if (major := number("COMPUTE_CAPABILITY_MAJOR_NV")) is not None:
@@ -40,7 +43,7 @@ def _device(entry: dict[str, Any]) -> Device:
     return Device(
         name,
         next(
-            (kind for kind in ("GPU", "CPU") if kind in str(entry.get("CL_DEVICE_TYPE"))),
+            (kind for kind in ("GPU", "CPU") if kind in str(entry.get("CL_DEVICE_TYPE")).upper()),
             "accelerator",
         ),
         str(entry.get("CL_DEVICE_VENDOR", "")),

@@ -46,7 +46,7 @@ class Document:
         for length in range(len(key), 0, -1):
             if key[:length] in self.overridden:
                 return self.overridden[key[:length]]
-        if self.path is None or not self.text:
+        if self.path is None or (key and not self.text):
             return Location(".".join(map(str, key))) if key else None
         line, depth, key = 1, 0, self.prefix + key
         for place, at_line in _places(self.text):
@@ -159,8 +159,11 @@ def parse(text: str, source: Path | str) -> Any:
         raise error.at(where(event.start_mark)) from None
     except yaml.MarkedYAMLError as error:
         remedy = "Check the indentation, brackets and quotes there."
-        if error.problem_mark and "\t" in text.split("\n")[: error.problem_mark.line + 1][-1]:
+        read = text.split("\n")[: error.problem_mark.line + 1 if error.problem_mark else 0]
+        if "\t" in "".join(read[-1:]):
             remedy = "Indent with spaces, not tabs."
+        elif "\xa0" in "".join(read[-2:]):
+            remedy = "Replace the no-break spaces there, or just above, with plain ones."
         opened = error.context_mark and "flow" in (error.context or "")
         start = f" (opened on line {error.context_mark.line + 1})" if opened else ""  # type: ignore[union-attr]
         cause = f"broken YAML: {error.problem}{start}"

@@ -76,7 +76,7 @@ class Fit:
     def _verdict(self) -> str:
         return f"Median error: {self.before:.1%} before, {self.after:.1%} after."
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: files.FilePath) -> None:
         files.check_outputs([Path(path)], self.files)
         tests = listing([score.test for score in self.scores], 6)
         notes = [f"A hetsim calibration of {self.platform}.", f"Fitted to {tests}.", self._verdict]
@@ -85,7 +85,7 @@ class Fit:
 
 def calibrate(
     platform: Subject,
-    logs: Iterable[str | os.PathLike[str]],
+    logs: Iterable[files.FilePath],
     *,
     op: str | None = None,
     gpus_per_node: int | None = None,

@@ -24,7 +24,7 @@ from hetsim.schema import nowhere, validate
 from hetsim.simulation.simulation import Simulation
 from hetsim.sweep import Row, Sweep, is_slow
 
-File = str | os.PathLike[str]
+File = files.FilePath
 
 
 def perf(

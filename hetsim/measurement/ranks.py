@@ -13,7 +13,7 @@ from hetsim.platform.platform import Platform
 from hetsim.scenario.scenario import platform_of
 from hetsim.units import counted
 
-Subject = Platform | str | os.PathLike[str]
+Subject = Platform | files.FilePath
 
 
 def platform_for(

@@ -63,7 +63,7 @@ def load_result(path: files.FilePath) -> Result:
     """Open what `Result.save` or `hetsim run --save` wrote."""
     found = files.find("result", path)
     try:
-        return _read(found)
+        result = _read(found)
     except InputError as error:
         raise error.at(Location(found)) from None
     except (
@@ -78,6 +78,8 @@ def load_result(path: files.FilePath) -> Result:
     ):
         cause = "this is not a saved result, or it is damaged"
         raise InputError(cause, "Write one with `hetsim run --save`.", Location(found)) from None
+    result.files = [found]
+    return result
 
 
 def decode(content: bytes) -> Result:

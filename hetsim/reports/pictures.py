@@ -1,7 +1,6 @@
 """What all pictures share."""
 
 import io
-import os
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,7 +48,7 @@ _STYLE: Any = {
 }
 
 
-def picture_format(path: str | os.PathLike[str]) -> str:
+def picture_format(path: files.FilePath) -> str:
     suffix = Path(path).suffix.lower().removeprefix(".")
     if suffix not in _UNDATED:
         raise InputError(f"cannot draw {quoted(Path(path).name)}", "End it in .png, .svg or .pdf.")
@@ -81,7 +80,7 @@ class Picture:
             figure.savefig(file := io.BytesIO(), format=kind, metadata=_UNDATED[kind])
         return file.getvalue()
 
-    def save(self, path: str | os.PathLike[str] | None) -> "Picture":
+    def save(self, path: files.FilePath | None) -> "Picture":
         """As PNG, SVG or PDF, if there is a path."""
         if path is not None:
             content = self.encode(picture_format(path))

@@ -20,7 +20,7 @@ from hetsim.schema import Locator, below, under, validate
 if TYPE_CHECKING:
     from hetsim.collectives.calibration import Calibration
 
-ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
+ScenarioSource = files.FilePath | Mapping[str, Any]
 PlatformBuilder = Callable[[Mapping[str, Any], Path, Locator], Platform]
 
 
@@ -75,7 +75,7 @@ def scenario_of(document: Document, build: PlatformBuilder = build_platform) -> 
     return Scenario(name, platform, builder.steps(), inputs, calibration, resolver, jobs)
 
 
-def names_a_scenario(name: str | os.PathLike[str]) -> bool:
+def names_a_scenario(name: files.FilePath) -> bool:
     """Whether a name that could also be a platform's is a scenario's."""
     is_yaml = os.fspath(name).lower().endswith((".yaml", ".yml", ".json"))
     return is_yaml or (name in files.bundled("scenario") and not Path(name).is_file())

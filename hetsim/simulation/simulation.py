@@ -222,6 +222,8 @@ class Simulation:
         assumptions = self._footprints.assumptions() + self._builder.assumptions()
         assumptions += dict.fromkeys(self._resolver.notes)
         result = self._ledger.result(self.name, assumptions)
+        result.files = [*self.platform.files, *self._resolver.files]
+        result.files += self._scenario.files if self._scenario else ()
         if (scenario := self._scenario) and scenario.jobs:
             total = self.link_loads()
             ended = (id for id, (rounds, _) in scenario.jobs.items() if rounds[-1] in result)

@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import os
 import re
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -102,7 +101,7 @@ def answer(study: "Table") -> list[str]:
     ]
 
 
-def write_csv(study: "Table", path: str | os.PathLike[str]) -> None:
+def write_csv(study: "Table", path: files.FilePath) -> None:
     def as_text(cell: Any) -> Any:
         return re.sub(FORMULA, r"'\1", cell) if isinstance(cell, str) else cell
 
@@ -114,7 +113,7 @@ def write_csv(study: "Table", path: str | os.PathLike[str]) -> None:
         text.detach()
 
 
-def write_report(study: "Table", path: str | os.PathLike[str]) -> None:
+def write_report(study: "Table", path: files.FilePath) -> None:
     from hetsim.reports.pages import inline, write_page
 
     spec = {key: getattr(given, "__dict__", given) for key, given in vars(study.spec).items()}

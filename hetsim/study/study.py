@@ -25,7 +25,7 @@ from hetsim.study.table import Table, text_of
 
 MAX_POINTS = 1_000_000
 MAX_SENT = 1 << 30
-StudySource = str | os.PathLike[str] | Mapping[str, Any]
+StudySource = files.FilePath | Mapping[str, Any]
 Progress = Callable[[int, int], None]
 """Is told how many points are done, and how many there are."""
 
@@ -121,6 +121,7 @@ class Study:
                 )
             else:
                 table = Table(self.name, points, outcomes, spec, resumed)
+            table.files = self.files
             if save:
                 save(table)
             complete = True

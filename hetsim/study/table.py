@@ -1,9 +1,9 @@
 """A study's outcome: a row for each point."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hetsim import files
@@ -39,6 +39,8 @@ class Table:
         resumed: int = 0,
     ) -> None:
         self.name, self.spec, self.resumed = name, spec, resumed
+        self.files: list[Path] = []
+        """Those that it was made from, which it never overwrites."""
         self.models = list(dict.fromkeys(one["model"] for one in outcomes if "model" in one))
         self.assumptions = list(
             dict.fromkeys(a for one in outcomes for a in one.get("assumptions", ()))
@@ -100,28 +102,28 @@ class Table:
                     columns[path] = pa.array([text and kind(text) for text in self.columns[path]])
         return pa.table(columns)
 
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
+    def to_csv(self, path: files.FilePath) -> None:
         from hetsim.study.reports import write_csv
 
-        write_csv(self, path)
+        write_csv(self, files.sparing(self.files, path))
 
-    def to_parquet(self, path: str | os.PathLike[str]) -> None:
+    def to_parquet(self, path: files.FilePath) -> None:
         import pyarrow.parquet
 
-        with files.replacing(path) as file:
+        with files.replacing(files.sparing(self.files, path)) as file:
             pyarrow.parquet.write_table(self.to_arrow(), file)
 
     def plot(self, path: files.FilePath | None = None) -> "Picture":
         """The makespans as bars, curves or a heat map: PNG, SVG or PDF."""
         from hetsim.study.pictures import study_picture
 
-        return study_picture(self).save(path)
+        return study_picture(self).save(files.sparing(self.files, path))
 
     def report(self, path: files.FilePath) -> None:
         """One HTML file, which works offline."""
         from hetsim.study.reports import write_report
 
-        write_report(self, path)
+        write_report(self, files.sparing(self.files, path))
 
     def _repr_html_(self) -> str:
         from hetsim.reports.pages import fragment
