@@ -15,8 +15,12 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, write, cli):
     text, names = page.read_text(encoding="utf-8"), {}
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], target
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
         named = re.match(r"(?:#|<!--) (\S+\.\w+)(?: -->)?\n", block)
         path = write(named[1], block[named.end() :]) if named else write("example.yaml", block)

@@ -16,6 +16,7 @@ from hetsim.collectives.costs import Setting
 from hetsim.collectives.ops import op_named
 from hetsim.collectives.planner import Planner
 from hetsim.errors import InputError, listing, located
+from hetsim.files import FilePath
 from hetsim.formats.calibrations import constant_text, write_calibration
 from hetsim.formats.perf_logs import Measured, read_log
 from hetsim.measurement.fitting import Curve, misfit, spread
@@ -76,7 +77,7 @@ class Fit:
     def _verdict(self) -> str:
         return f"Median error: {self.before:.1%} before, {self.after:.1%} after."
 
-    def save(self, path: files.FilePath) -> None:
+    def save(self, path: FilePath) -> None:
         files.check_outputs([Path(path)], self.files)
         tests = listing([score.test for score in self.scores], 6)
         notes = [f"A hetsim calibration of {self.platform}.", f"Fitted to {tests}.", self._verdict]
