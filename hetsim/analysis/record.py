@@ -7,7 +7,7 @@ from hetsim.platform.links import Link
 from hetsim.texts.texts import Texts
 
 if TYPE_CHECKING:
-    from hetsim.analysis.diagram import Diagram
+    from hetsim.analysis.diagrams.layout import Diagram
 
 ROLES = {
     "forward": "forward pass",

@@ -157,10 +157,7 @@ class Grouping:
 
     def _renew(self, phase: _Phase) -> bool:
         """Set the ceilings from the present rates, unless a resource left out is filling."""
-        clocks, alive = (
-            fields(self.kernel.clock),
-            np.asarray(self.kernel.state) == State.RUNNING,
-        )
+        clocks, alive = fields(self.kernel.clock), np.asarray(self.kernel.state) == State.RUNNING
         rate = clocks["rate"][phase.footprints]
         own = alive[phase.activity] * phase.strain * rate[phase.group]
         strain = totals(phase.resource, own)

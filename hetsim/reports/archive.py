@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 import hetsim
 from hetsim import files
-from hetsim.analysis.diagram import Diagram, Edge, Vertex
+from hetsim.analysis.diagrams.layout import Diagram, Edge, Vertex
 from hetsim.analysis.record import ROLES, Activities, Demands, Lineage, Loads, Spells, Tasks, Term
 from hetsim.arrays import NONE, Ints, Ragged, indices
 from hetsim.errors import InputError, Location

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hetsim.analysis.diagram import Diagram, Edge, Vertex
+from hetsim.analysis.diagrams.layout import Diagram, Edge, Vertex
 from hetsim.arrays import Floats, coarse
 from hetsim.reports.pictures import GREY, INK, Picture, load_colours
 from hetsim.reports.text import printable
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _FILLS = {"gpu": "#d7ebf8", "host": "#d7ebf8", "cpu": "#d5efe6"}
 _IDLE, _MOST_LABELS = "#d3d6da", 80
 _TOP, _BOTTOM, _SIDE = 0.45, 0.85, 0.3
+_Half = tuple[float, int, float, float]
+"""A load, its edge, and from where to where along it."""
 
 
 def topology_picture(result: "Result") -> Picture:
@@ -58,7 +60,6 @@ class _Drawing:
     def draw(self, figure: "Figure") -> None:
         from matplotlib.cm import ScalarMappable
         from matplotlib.colors import Normalize
-        from matplotlib.ticker import PercentFormatter
 
         figure.set_layout_engine("none")
         for title in figure.texts:
@@ -71,8 +72,15 @@ class _Drawing:
         )
         axes.set_axis_off()
         self.scale = ScalarMappable(Normalize(0, self.full), load_colours())
-        self.taken = [(v.x, v.y, v.width, v.height) for v in self.diagram.vertices]
-        halves = []
+        halves = self._edges(axes)
+        self._figures(axes, halves)
+        for number, vertex in enumerate(self.diagram.vertices):
+            self._vertex(axes, number, vertex)
+        self._key(figure, any(stop == 0.5 for *_, stop in halves))
+
+    def _edges(self, axes: "Axes") -> list[_Half]:
+        """Draw them, and return their loaded parts, the least loaded first."""
+        halves: list[_Half] = []
         for number, edge in enumerate(self.diagram.edges):
             axes.plot(
                 *_along(edge, 0, 1).T,
@@ -90,6 +98,10 @@ class _Drawing:
         halves = sorted((half for half in halves if half[0] > 0), key=lambda half: coarse(half[0]))
         for half in halves:
             self._half(axes, *half)
+        return halves
+
+    def _figures(self, axes: "Axes", halves: list[_Half]) -> None:
+        self.taken = [(v.x, v.y, v.width, v.height) for v in self.diagram.vertices]
         lines = [
             np.zeros((0, 2)),
             *(_along(self.diagram.edges[n], a, b, 40) for _, n, a, b in halves),
@@ -103,8 +115,9 @@ class _Drawing:
             if len(written) < _MOST_LABELS:
                 self._figure(axes, load, edge, *((0.0, 1.0) if alike else (start, stop)))
             written.add(key)
-        for number, vertex in enumerate(self.diagram.vertices):
-            self._vertex(axes, number, vertex)
+
+    def _key(self, figure: "Figure", halved: bool) -> None:
+        from matplotlib.ticker import PercentFormatter
 
         bar = figure.add_axes(
             (_SIDE / self.width, 0.5 / self.height, 2.6 / self.width, 0.11 / self.height)
@@ -117,9 +130,7 @@ class _Drawing:
         )
         bar.tick_params(labelsize=8)
         bar.set_xlabel("mean utilisation over the run", fontsize=8, labelpad=2)
-        arrows = "Each half of a link shows the traffic that leaves its end.\n" * any(
-            h[3] == 0.5 for h in halves
-        )
+        arrows = "Each half of a link shows the traffic that leaves its end.\n" * halved
         caption = arrows + "\n".join(map(printable, self.diagram.caption.strip().splitlines()))
         figure.text(3.3 / self.width, 0.72 / self.height, caption, fontsize=8, color=INK, va="top")
 
@@ -159,12 +170,8 @@ class _Drawing:
             across = np.array([y - ahead[1], ahead[0] - x]) / np.hypot(*(ahead - (x, y)))
             for way in (1, -1) if across[0] + 1e-3 * across[1] > 0 else (-1, 1):
                 px, py = (x, y) + way * across * (width / 2 + 0.07, height / 2 + 0.07)
-                clear = (
-                    (2 * abs(self.inked - (px, py)) > (width + 0.03, height + 0.03))
-                    .any(axis=1)
-                    .all()
-                )
-                if clear and all(
+                off_lines = 2 * abs(self.inked - (px, py)) > (width + 0.03, height + 0.03)
+                if off_lines.any(axis=1).all() and all(
                     2 * abs(px - a) > width + w or 2 * abs(py - b) > height + h
                     for a, b, w, h in self.taken
                 ):

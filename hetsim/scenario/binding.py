@@ -2,74 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from hetsim import files
 from hetsim.devices.catalogue import catalogue_device
-from hetsim.devices.device import BYTES, Device, Dtype
+from hetsim.devices.device import BYTES, Device
 from hetsim.devices.gemm import Gemm, Roofline, gemm_time
 from hetsim.devices.tuning import TuningData, given
-from hetsim.errors import InputError, listing, quoted, suggestion
+from hetsim.errors import InputError, quoted
 from hetsim.formats.device_files import read_devices, read_tuning_data, tuning_files
 from hetsim.platform.platform import Platform
-from hetsim.schema import (
-    NO_KEYS,
-    Bandwidth,
-    Model,
-    Name,
-    Names,
-    Size,
-    Time,
-    limited,
-    parsed,
-    prepared,
-)
-from hetsim.units import SIZE, SPEED
-
-_DTYPES = {
-    "fp8": "float8",
-    "fp16": "float16",
-    "half": "float16",
-    "bf16": "bfloat16",
-    "fp32": "float32",
-}
-_DTYPES |= {"float": "float32", "single": "float32", "fp64": "float64", "double": "float64"}
-AnyDtype = Annotated[
-    Dtype, prepared(lambda name: _DTYPES.get(str(name).lower(), str(name).lower()))
-]
-Extent = Annotated[int, limited(ge=1, lt=2**31)]
-
-
-class GemmSpec(Model):
-    m: Extent
-    n: Extent
-    k: Extent
-    dtype: AnyDtype = "float32"
-    batch: Extent = 1
-    clblast: Names = ()
-    row: Name | None = None
-    parameters: Mapping[str, Annotated[int, limited(lt=2**20)]] | None = None
-
-
-class DeviceSpec(Model):
-    model: Name | None = None
-    file: Name | None = None
-    entry: Name | None = None
-    like: Name | None = None
-    peak: Mapping[AnyDtype, Annotated[float, parsed(SPEED.positive)]] = NO_KEYS
-    memory_bandwidth: Bandwidth | None = None
-    launch: Time | None = None
-    memory: Size | None = None
-    units: Extent | None = None
-
-    @classmethod
-    def prepare(cls, value: object) -> object:
-        if value is None:
-            raise InputError("no device is named", "Give a model, a file, or its figures.")
-        return {"file" if "." in value else "model": value} if isinstance(value, str) else value
+from hetsim.scenario.device_spec import DeviceSpec, GemmSpec, as_specified, chosen_entry
+from hetsim.units import SIZE
 
 
 class Devices:
@@ -116,14 +62,14 @@ class Devices:
                     "a device has either a model or a file", "Use `like` for its speeds."
                 )
             self.files.append(files.find("device", spec.file, self.folder))
-            named = _entry(read_devices(self.files[-1]), spec.entry, self.files[-1])
+            named = chosen_entry(read_devices(self.files[-1]), spec.entry, self.files[-1])
         elif spec.entry:
             raise InputError("entry needs a file", "Add `file`.")
         made: dict[Device | None, Device] = {}
         for host in hosts:
             base = named or self.of(host)
             if base not in made:
-                made[base] = _changed(
+                made[base] = as_specified(
                     base or Device(f"the device of {self.platform.hosts[host]}"), spec
                 )
             self.bound[host] = made[base]
@@ -202,50 +148,3 @@ class Devices:
         data = self._tuning[spec.clblast]
         choice = given(spec.parameters) if spec.parameters else data.choose(device, gemm, spec.row)
         return data.time(device, choice, gemm)
-
-
-def _entry(devices: list[Device], wanted: str | None, path: Path) -> Device:
-    """By position, by name, or by a part of its name that no other has."""
-    names = [device.name for device in devices]
-    if wanted is None:
-        if len(devices) > 1:
-            raise InputError(
-                f"{path.name} has {len(devices)} devices", f"Pick an `entry` from {listing(names)}."
-            )
-        return devices[0]
-    if wanted.isdecimal() and len(wanted) < 9 and int(wanted) < len(devices):
-        return devices[int(wanted)]
-    found = [d for d in devices if d.name.lower() == wanted.lower()]
-    found = found or [d for d in devices if wanted.lower() in d.name.lower()]
-    if len({device.name for device in found}) != 1:
-        cause = f"{len(found) or 'no'} devices of {path.name} match {quoted(wanted)}"
-        raise InputError(cause, suggestion(wanted, [device.name for device in found] or names))
-    return found[0]
-
-
-def _changed(device: Device, spec: DeviceSpec) -> Device:
-    altered = bool(device.peak and (spec.like or spec.peak or spec.units or spec.memory_bandwidth))
-    added: list[str] = [*spec.peak]
-    if spec.like:
-        twin = catalogue_device(spec.like)
-        units = device.units if device.units and not device.peak else twin.units
-        device = replace(
-            device,
-            peak=twin.peak,
-            memory_bandwidth=twin.memory_bandwidth,
-            like=twin.like,
-            units=units,
-        )
-        added += [dtype for dtype in twin.peak if BYTES[dtype] < 4]  # OpenCL does not report these.
-    share = spec.units / device.units if spec.units and device.units else 1
-    peak = {dtype: share * speed for dtype, speed in device.peak.items()}
-    peak.update(spec.peak.items())
-    figures = {
-        key: value
-        for key in ("memory_bandwidth", "launch", "memory", "units")
-        if (value := getattr(spec, key)) is not None
-    }
-    precisions = device.precisions and tuple(dict.fromkeys([*device.precisions, *added]))
-    return replace(
-        device, peak=peak, precisions=precisions, altered=device.altered or altered, **figures
-    )

@@ -152,12 +152,12 @@ class StepsBuilder:
         return set(map(self.platform.host_index, self.platform.gpus))
 
     def _add_table(self, path: Path, step: StepSpec) -> range:
-        from hetsim.formats.flows import COLUMNS, FlowTable  # Only flow tables need Arrow.
+        from hetsim.formats.flows import FlowTable  # Only flow tables need Arrow.
 
         self._end_run()
         self.files.append(path)
         table = FlowTable(path)
-        if unread := [quoted(name) for name in table.names if name and name not in COLUMNS]:
+        if unread := list(map(quoted, table.unread)):
             self.notes.append(f"These columns of {path.name} are not read: {listing(unread)}.")
         try:
             ids = self._prefixed(table.ids())

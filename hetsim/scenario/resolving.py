@@ -65,7 +65,7 @@ class Resolver:
         return Devices(self.platform, self.folder, self.files, self.notes)
 
     def bind(self, name: str, device: object, locate: Locator) -> None:
-        from hetsim.scenario.binding import DeviceSpec
+        from hetsim.scenario.device_spec import DeviceSpec
 
         spec = validate(DeviceSpec, device, locate)
         with under(locate, ()):
@@ -80,7 +80,7 @@ class Resolver:
             with under(locate, ("compute", "memory")):
                 self.devices.limits(host).check_total({"data": step.memory}, "Use a larger device.")
         if step.gemm is not None:
-            from hetsim.scenario.binding import GemmSpec
+            from hetsim.scenario.device_spec import GemmSpec
 
             gemm = validate(GemmSpec, step.gemm, below(locate, "compute", "gemm"))
             with under(locate, ("compute", "gemm")):

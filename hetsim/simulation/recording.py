@@ -15,7 +15,7 @@ from hetsim.texts.texts import Texts
 from hetsim.traffic.streams import Streams
 
 if TYPE_CHECKING:
-    from hetsim.analysis.diagram import Diagram
+    from hetsim.analysis.diagrams.layout import Diagram
     from hetsim.collectives.planner import Plan
     from hetsim.simulation.replaying import Replayer
 
@@ -177,7 +177,7 @@ class Recording:
 
     @cached_property
     def diagram(self) -> "Diagram":
-        from hetsim.analysis.topology import diagram_of
+        from hetsim.analysis.diagrams.choice import diagram_of
 
         streams = [one for one in self._definitions if isinstance(one, Streams)]
         return diagram_of(self._platform, self.loads, streams)

@@ -165,13 +165,13 @@ class Simulation:
 
     def _watch(self, request: Request) -> simpy.Event:
         kernel, process = self._kernel, self.env.active_process
+        assert not self._engine.grouping, "nothing may be added to a closed run"
         kernel.watched[request.exit] = 1
         self._ledger.record(request)
         # It follows what its process last waited for, unless a later wait has just ended.
-        own, any = self._latest.get(process, 0) if process else 0, self._latest[None]
-        kernel.cause[request.entry] = (
-            any if kernel.end[own] < kernel.end[any] >= kernel.now else own
-        )
+        own, last = self._latest.get(process, 0) if process else 0, self._latest[None]
+        just_ended = kernel.end[own] < kernel.end[last] >= kernel.now
+        kernel.cause[request.entry] = last if just_ended else own
         self._askers[request.exit] = process
         return request.event
 

@@ -1,0 +1,1 @@
+"""A platform as a graph to draw, with a run's loads on its links."""
