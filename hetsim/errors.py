@@ -63,9 +63,10 @@ def quoted(text: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def listing(names: Collection[object], most: int = 12) -> str:
+def listing(names: Collection[object], most: int = 12, count: int = 0) -> str:
     shown = ", ".join(map(str, islice(names, most)))
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    more = max(count, len(names)) - most
+    return shown + (f" and {more:,} more" if more > 0 else "")
 
 
 def closest(name: str, known: Collection[str], cutoff: float = 0.6) -> str | None:
@@ -79,10 +80,11 @@ def closest(name: str, known: Collection[str], cutoff: float = 0.6) -> str | Non
     return folded[matches[0]] if matches else None
 
 
-def suggestion(name: str, known: Collection[str]) -> str:
+def suggestion(name: str, known: Collection[str], count: int = 0) -> str:
+    """`known` may be only the first of `count` names."""
     if match := closest(name, known):
         return f"Did you mean {quoted(match)}?"
-    return f"Choose from {listing(known)}." if known else ""
+    return f"Choose from {listing(known, count=count)}." if known else ""
 
 
 def unknown(what: str, name: str, known: Collection[str]) -> InputError:

@@ -50,6 +50,11 @@ def find(kind: str, name: str | os.PathLike[str], folder: Path = Path()) -> Path
         raise InputError(f"{path} is not a regular file", f"Name a {kind} file.")
     beside = [] if not os.path.isdir(path.parent) else os.listdir(path.parent)  # noqa: PTH112, PTH208
     names = [n for n in sorted(beside) if Path(n).suffix == path.suffix != ""]
+    if known and (other := next((k for k in _SUFFIXES if str(name) in bundled(k)), None)):
+        command = {"platform": "inspect", "scenario": "run", "study": "sweep"}[other]
+        raise InputError(
+            f"{quoted(name)} is a bundled {other}, not a {kind}", f"Try `hetsim {command} {name}`."
+        )
     if not path.suffix and known:
         cause = f"{quoted(name)} is neither a file nor a bundled {kind}"
         raise InputError(cause, suggestion(path.name, known))

@@ -9,7 +9,7 @@ from hetsim import files
 from hetsim.errors import InputError, quoted
 from hetsim.formats import xml
 from hetsim.platform.platform import Platform
-from hetsim.schema import Key, Locator, below, nowhere, under, validate
+from hetsim.schema import Locator, below, nowhere, under, validate
 
 if TYPE_CHECKING:
     from hetsim.machine.catalogue import Network
@@ -39,7 +39,11 @@ def build_platform(value: Mapping[str, Any], folder: Path, locate: Locator = now
         with under(locate, ("node",)):
             path = files.find("platform", name, folder)
         root = parse_platform(path)
-        if root.tag in _SIMGRID_ROOTS and len(value) == 1:
+        if root.tag in _SIMGRID_ROOTS:
+            if options := [key for key in value if key != "node"]:
+                cause = f"{path.name} is a SimGrid platform, which takes no node or cluster options"
+                remedy = "Its <config> sets the model, and a scenario's `changes` alter its links."
+                raise InputError(cause, remedy, locate((options[0],)))
             from hetsim.formats.simgrid.reader import read_platform
 
             return read_platform(root, path)
@@ -50,7 +54,7 @@ def build_platform(value: Mapping[str, Any], folder: Path, locate: Locator = now
     network = catalogue.Network.named(described.network)
     nodes = []
     for number, group in enumerate(described.node_groups()):
-        key: Key = ("groups", number) if described.groups else ()
+        key = ("groups", number) if described.groups else ()
         node = _build_node(group, network, folder, below(locate, *key))
         nodes.append((node, group.nodes or 1))
     with under(locate, ()):
@@ -91,7 +95,7 @@ def _build_node(spec: "NodeSpec", network: "Network", folder: Path, locate: Loca
     def read(path: Path) -> Topology:
         root = parse_platform(path)
         if root.tag != "system":
-            cause = f"{path.name} is a SimGrid platform, which takes no node or cluster options"
+            cause = f"{path.name} is a SimGrid platform, which cannot be a cluster's node"
             raise InputError(cause, "Name it alone, or name an NCCL/RCCL topology.")
         return read_topology(root, path)
 

@@ -3,6 +3,7 @@
 pydantic's core validates. pydantic itself would add a fifth to a short run, just to be imported.
 """
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
@@ -10,7 +11,8 @@ from functools import cache
 from types import MappingProxyType, NoneType, UnionType
 from typing import Annotated, Any, Literal, Self, TypeVar, Union, get_args, get_origin
 
-from pydantic_core import SchemaValidator, ValidationError
+import numpy as np
+from pydantic_core import PydanticKnownError, SchemaValidator, ValidationError
 from pydantic_core import core_schema as core
 
 from hetsim import units
@@ -53,7 +55,30 @@ def prepared(prepare: Callable[[Any], Any]) -> Rule:
 
 def limited(**limits: float) -> Rule:
     """With the core's keys, such as `ge` and `min_length`."""
-    return lambda schema: schema | limits
+
+    def limit(schema: Any) -> Any:
+        inner = schema["type"] == "function-before"
+        return schema | ({"schema": limit(schema["schema"])} if inner else limits)
+
+    return limit
+
+
+def _plain(value: Any) -> Any:
+    """Paths and NumPy's values, as Python's own."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value := _plain(value), bool):
+        raise PydanticKnownError("float_type")
+    return value
+
+
+def _several(value: Any) -> Any:
+    value = _plain(value)
+    return [value] if isinstance(value, str | int) else value or ()
 
 
 Time = Annotated[float, parsed(units.TIME.parse)]
@@ -61,10 +86,7 @@ Size = Annotated[float, parsed(units.SIZE.parse)]
 Flops = Annotated[float, parsed(units.FLOPS.parse)]
 Bandwidth = Annotated[float, parsed(units.BANDWIDTH.positive)]
 Name = Annotated[str, limited(min_length=1)]
-Names = Annotated[
-    tuple[Name, ...],
-    prepared(lambda value: [value] if isinstance(value, str | int) else value or ()),
-]
+Names = Annotated[tuple[Name, ...], prepared(_several)]
 NO_KEYS: Mapping[Any, Any] = MappingProxyType({})
 AnyCase = prepared(lambda text: text.strip().lower() if isinstance(text, str) else text)
 
@@ -117,8 +139,9 @@ def _schema(kind: Any) -> Any:
     if origin is tuple:
         return core.tuple_schema([_schema(inner[0])], variadic_item_index=0, fail_fast=True)
     if not _fields(kind):
-        simple = {str: "str", int: "int", float: "float", bool: "bool", Decimal: "decimal"}
-        return {"type": simple.get(kind, "any")}
+        if kind in (int, float, Decimal):
+            return prepared(_number)({"type": kind.__name__.lower()})
+        return prepared(_plain)({"type": kind.__name__}) if kind in (str, bool) else {"type": "any"}
 
     def build(given: dict[str, Any]) -> Model:
         model: Model = object.__new__(kind)
@@ -152,7 +175,7 @@ def validate(model: type[M], value: object, locate: Locator = nowhere) -> M:
         errors = invalid.errors(include_url=False)
         error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
     key, given = error["loc"], error["input"]
-    name = next((part for part in reversed(key) if isinstance(part, str)), "the document")
+    name = next((part for part in reversed(key) if isinstance(part, str)), "this entry")
     if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
         problem = cause
     elif error["type"] == "extra_forbidden":
@@ -162,6 +185,8 @@ def validate(model: type[M], value: object, locate: Locator = nowhere) -> M:
         problem = InputError(f"unknown key {quoted(name)}", suggestion(name, known))
     elif error["type"] == "missing":
         problem = InputError(f"the key {quoted(name)} is missing", "Add it.")
+    elif error["type"] == "too_short" and not given:
+        problem = InputError(f"{name} is empty", "Give at least one entry.")
     elif error["type"] == "literal_error":
         known = [c for t in _types_at(model, key) if get_origin(t) is Literal for c in get_args(t)]
         problem = InputError(f"unknown {name} {quoted(given)}", suggestion(str(given), known))

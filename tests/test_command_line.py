@@ -99,6 +99,7 @@ def test_inspect_and_route(cli):
         (["run", "offload", "--plot", "out.bmp"], ".png"),
         (["run", "offload", "--csv", "absent/out.csv"], "does not exist"),
         (["route", "mi300a-4", "gpu0", "gpu9"], "unknown host 'gpu9'"),
+        (["run", "oversubscription"], "hetsim sweep oversubscription"),
         (["inspect", "two-racks", "--nodes", "2"], "takes no node or cluster options"),
         (["export", "mi300a-4", "--nodes", "5000", "-o", "out.xml"], "fewer nodes"),
     ],
@@ -178,3 +179,16 @@ def test_examples_can_be_listed_and_copied_out(cli, tmp_path):
     Path("shuffle.yaml").unlink()
     assert "shuffle.csv exists" in cli("examples", "shuffle", status=2).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["edited"]
+
+
+def test_an_option_is_not_taken_for_the_name_of_a_file(cli):
+    assert "not a file's name" in cli("run", "offload", "--csv", "--json", status=2).stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
+def test_a_full_standard_output_gets_one_message():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "hetsim", "run", "offload"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "hetsim: cannot use standard output: No space left on device.\n"

@@ -196,6 +196,13 @@ def test_copies_take_turns_and_the_directions_slow_each_other():
     assert list(simulation.run().end) == pytest.approx(ends(up, up, up))
 
 
+def test_copies_that_become_ready_together_go_in_the_order_written():
+    gathers = [copy(f"gpu{i}", "gpu0") | {"id": f"in{i}"} for i in range(1, 8)]
+    copies = [copy("gpu0", "cpu0") | {"after": f"in{i}"} for i in (3, 1, 7, 2, 6, 5, 4)]
+    times = ends(*gathers, *copies)[7:]
+    assert times == sorted(set(times))
+
+
 def test_a_stream_orders_each_devices_work():
     def kernel(host, stream):
         return {"compute": {"host": host, "duration": 1}, "stream": stream}

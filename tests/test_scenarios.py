@@ -1,5 +1,6 @@
 import contextlib
 
+import numpy as np
 import pytest
 import yaml
 from hypothesis import given
@@ -219,3 +220,25 @@ def test_yaml_reads_as_pyyaml_writes(tree, flow):
 def test_any_text_is_read_or_refused(text):
     with contextlib.suppress(hetsim.InputError):
         assert isinstance(document.parse(text, "text"), str | list | dict | None)
+
+
+def test_paths_and_numpy_values_stand_for_plain_ones(write):
+    def makespan(table, ranks, root):
+        spread = {"op": "broadcast", "size": 8, "ranks": ranks, "root": root}
+        steps = [{"id": "table", "flows": table}, {"collective": spread, "after": "table"}]
+        return hetsim.run({"platform": "mi300x-8", "steps": steps}).makespan
+
+    table = write("t.csv", "id,src,dst,size\nf,gpu0,gpu1,1000\n")
+    assert makespan(table, np.arange(4), np.int64(2)) == makespan("t.csv", [0, 1, 2, 3], 2)
+
+
+@pytest.mark.parametrize(
+    ("job", "message"),
+    [
+        ({"steps": []}, "steps is empty"),
+        ({"steps": [{"compute": {"host": 0, "duration": 1}}], "repeat": True}, "repeat cannot be"),
+    ],
+)
+def test_an_empty_list_and_a_flag_for_a_number_are_refused(job, message):
+    with pytest.raises(hetsim.InputError, match=message):
+        hetsim.run({"platform": "mi300x-8", "jobs": [{"id": "j", **job}]})

@@ -1,7 +1,7 @@
 """The commands."""
 
+import os
 import sys
-from typing import Any
 
 import click
 
@@ -17,11 +17,18 @@ class _Commands(click.Group):
     def list_commands(self, context: click.Context) -> list[str]:
         return list(self.commands)
 
-    def invoke(self, context: click.Context) -> Any:
+    def invoke(self, context: click.Context) -> None:
         try:
-            return super().invoke(context)
+            super().invoke(context)
+            print(end="", flush=True)
         except KeyboardInterrupt:  # Click would make it 1, which means a run that cannot finish.
             sys.exit(130)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes again as it exits.
+            if isinstance(error, BrokenPipeError):
+                sys.exit(141)
+            cause = f"cannot use {error.filename or 'standard output'}: {error.strerror or error}"
+            raise hetsim.InputError(cause) from None
 
 
 def _version(context: click.Context, option: click.Parameter, asked: bool) -> None:

@@ -8,6 +8,7 @@ import click
 import hetsim
 from hetsim.cli.options import (
     FILE,
+    Count,
     file_option,
     json_option,
     output_option,
@@ -25,7 +26,7 @@ _choice_options = together(
     click.option(
         "-g",
         "--gpus-per-node",
-        type=click.IntRange(1),
+        type=Count(1),
         metavar="K",
         help="Use each node's first K GPUs.",
     ),
@@ -50,16 +51,21 @@ def _keywords(options: dict[str, Any]) -> dict[str, Any]:
     "-f",
     "--stepfactor",
     "factor",
-    type=click.IntRange(1),
+    type=Count(1),
     metavar="N",
     help="Multiply each size by this.",
 )
 @click.option("-i", "--stepbytes", "step", metavar="SIZE", help="Without -f, add this (1M).")
 @click.option("--sizes", metavar="A,B", help="Exactly these sizes.")
 @click.option(
-    "-d", "--datatype", "dtype", default="float", metavar="TYPE", help="For the count column."
+    "-d",
+    "--datatype",
+    "dtype",
+    default="float",
+    metavar="TYPE",
+    help="For the count column (float).",
 )
-@click.option("-r", "--root", default=0, metavar="RANK", help="Where there is one.")
+@click.option("-r", "--root", default=0, metavar="RANK", help="Where there is one (0).")
 # So that a real test's command line can be pasted.
 @click.option("-n", "-w", "-c", "-o", "-G", "-z", multiple=True, hidden=True, expose_value=False)
 @_choice_options

@@ -9,7 +9,20 @@ import click
 from hetsim.errors import InputError, quoted
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-FILE = click.Path(path_type=Path, readable=False)
+
+
+class _File(click.Path):
+    def convert(self, value: Any, *where: Any) -> Path:
+        if str(value).startswith("-"):  # A forgotten name, or a wish for standard output.
+            self.fail(f"{quoted(value)} is not a file's name. To print, give /dev/stdout.", *where)
+        return Path(value)
+
+
+class Count(click.IntRange):
+    name = "integer"
+
+
+FILE = _File()
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:

@@ -1,6 +1,5 @@
 """What run and show print and write."""
 
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -76,7 +75,8 @@ class Outputs:
         if self.json:
             from hetsim.reports.json_text import json_pieces
 
-            sys.stdout.writelines(json_pieces(result, explanations, self.critical_path))
+            for piece in json_pieces(result, explanations, self.critical_path):
+                print(piece, end="")
         else:
             asked = [result.critical_path, *explanations] if self.critical_path else explanations
             print(*asked or [result], sep="\n\n")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from hetsim.cli.options import file_option, report_option, set_option
+from hetsim.cli.options import Count, file_option, report_option, set_option
 
 
 @click.command(short_help="Run a scenario at every point of a study.")
@@ -17,7 +17,7 @@ from hetsim.cli.options import file_option, report_option, set_option
 @report_option
 @click.option(
     "--workers",
-    type=click.IntRange(1, 1024),
+    type=Count(1, 1024),
     metavar="N",
     help="Processes; by default one per core.",
 )

@@ -139,10 +139,12 @@ class Costs:
         self.latency = (
             shape.wire + float(shape.hops @ self.hop) + c["fill"] * by_protocol("link_hop")
         )
+        self.posting = 0.0
         if family == "pairwise":
-            self.latency += (
+            self.posting = (
                 shape.peers[0] * c["link_message"] + shape.peers[1] * c["network_message"]
             )
+        self.latency += self.posting
         self.chunks, self.piece = shape.hops[Medium.NETWORK] * c["network_chunk"], shape.piece
 
         link, network = scaled("link_efficiency"), scaled("network_efficiency")
@@ -176,8 +178,12 @@ class Costs:
         used = sum(demand.sum(axis=0) for demand in self.shape.demands) + self.shape.hops > 0
         figures = [
             ("launch", self.launch, "s"),
-            ("latency of the longest chain", self.latency, "s"),
+            ("latency, before overlap", self.latency, "s"),
         ]
+        if self.posting:
+            figures.append(
+                (f"of it, posting {sum(self.shape.peers):,} messages", self.posting, "s")
+            )
         for name, medium in media.items():
             if used[medium]:
                 figures += [

@@ -17,7 +17,7 @@ cdef class Kernel:
     cdef public double now
     cdef readonly Py_ssize_t unfinished, activities
     cdef readonly list reports
-    cdef Py_ssize_t timers, dependencies
+    cdef Py_ssize_t timers, arrivals, dependencies
     cdef bint guarded
     cdef public bint breached
     cdef Heap endings
@@ -45,6 +45,8 @@ cdef class Kernel:
     cdef inline void _set_timer(self, Py_ssize_t activity, double time) noexcept
     cdef inline int _fire_timer(self) except -1
     cdef inline void _begin(self, Py_ssize_t activity) noexcept
+    cdef void _admit_arrivals(self) noexcept
+    cdef inline void _pass_turn(self, Py_ssize_t activity) noexcept
     cdef inline void _wait_latency(self, Py_ssize_t activity, double since) noexcept
     cdef inline int _end_first(self, Py_ssize_t footprint) except -1
     cdef inline void _set_running(self, Py_ssize_t footprint, Py_ssize_t first) noexcept

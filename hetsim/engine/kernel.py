@@ -40,12 +40,13 @@ class Kernel:
         self.guarded = False  # Then a timer that is due, or a rate above its ceiling, is a breach.
         self.breached = False
         self.timers = NIL
+        self.arrivals = NIL  # At queues, in this instant.
         self.endings = Heap(0)
 
         self.clock = records(CLOCK, 0)
         self.last_in_queue = np.zeros(1, np.int32)
 
-        # By activity. `key`, `left` and `right` file it among the timers or among the running.
+        # By activity. `key`, `left` and `right` file it among timers, arrivals or the running.
         self.activities = 1
         self.footprint = np.zeros(1, np.int32)
         self.amount = np.zeros(1)
@@ -85,7 +86,7 @@ class Kernel:
             self.clock[footprints[i]].latency = latency[i]
 
     def set_queue(self, footprint: int, queue: int) -> None:
-        """A queue's activities take turns, in the order they began. Queues are numbered from 1."""
+        """A queue's activities take turns, by start and then by number. Queues count from 1."""
         if queue >= len(self.last_in_queue):
             self.last_in_queue = grown(self.last_in_queue, 2 * queue)
         self.clock[footprint].queue = queue
@@ -100,10 +101,7 @@ class Kernel:
         """Add an activity that has no predecessors, and return its number."""
         self._reserve(1, 0)
         activity = self._create(footprint, amount, latency_factor, at)
-        if self.clock[footprint].queue != NIL and at <= self.now:
-            self._begin(activity)  # Timers that tie fire in no set order.
-        else:
-            self._set_timer(activity, self.start[activity])
+        self._set_timer(activity, self.start[activity])
         return activity
 
     def add_graph(
@@ -169,7 +167,7 @@ class Kernel:
     @property
     def is_draining(self) -> bool:
         """Whether nothing will start until something ends."""
-        return self.timers == NIL
+        return self.timers == NIL and self.arrivals == NIL
 
     def regroup(self, activities: Ints, footprints: Ints, guarded: bool) -> None:
         """Give all the running activities these footprints, with the work that they have left."""
@@ -193,6 +191,8 @@ class Kernel:
         effort += self.sharing.work
         while not self.reports and self.sharing.work < effort:
             # Settle once per instant: only when the clock is about to move.
+            if self.arrivals != NIL and self._next_timer() > self.now:
+                self._admit_arrivals()
             if self._next_timer() > self.now:
                 self.retime()
             if self.breached:
@@ -269,12 +269,29 @@ class Kernel:
         self.state[activity] = LATENT
         self.start[activity] = max(self.start[activity], self.now)
         if self.clock[footprint].queue != NIL:
-            ahead = self.last_in_queue[self.clock[footprint].queue]
-            self.last_in_queue[self.clock[footprint].queue] = activity
-            if ahead != NIL and self.state[ahead] != ENDED:
+            self.arrivals = self._file(self.arrivals, activity, activity)
+        else:
+            self._wait_latency(activity, self.start[activity])
+
+    def _admit_arrivals(self) -> None:
+        while self.arrivals != NIL:
+            activity = self.arrivals
+            self.arrivals = self._merge(self.left[activity], self.right[activity])
+            queue = self.clock[self.footprint[activity]].queue
+            ahead = self.last_in_queue[queue]
+            self.last_in_queue[queue] = activity
+            if self.state[ahead] == LATENT or self.state[ahead] == RUNNING:
                 self.next_in_queue[ahead] = activity
-                return
-        self._wait_latency(activity, self.start[activity])
+            else:
+                self._wait_latency(activity, self.start[activity])
+
+    def _pass_turn(self, activity: int) -> None:
+        if (
+            self.clock[self.footprint[activity]].queue != NIL
+            and self.next_in_queue[activity] != NIL
+        ):
+            self.cause[self.next_in_queue[activity]] = activity
+            self._wait_latency(self.next_in_queue[activity], self.end[activity])
 
     def _wait_latency(self, activity: int, since: float) -> None:
         footprint = self.footprint[activity]
@@ -311,12 +328,7 @@ class Kernel:
         self.unfinished -= 1
         if self.watched[activity]:
             self.reports.append(activity)
-        if (
-            self.clock[self.footprint[activity]].queue != NIL
-            and self.next_in_queue[activity] != NIL
-        ):
-            self.cause[self.next_in_queue[activity]] = activity
-            self._wait_latency(self.next_in_queue[activity], self.end[activity])
+        self._pass_turn(activity)
         dependency = self.first_dependency[activity]
         while dependency != NIL:
             successor = self.successor[dependency]
@@ -335,6 +347,7 @@ class Kernel:
         self.end[activity] = self.now
         self.unfinished -= 1
         self.reports.append(activity)
+        self._pass_turn(activity)
         return 0
 
     def _file(self, root: int, activity: int, key: float) -> int:

@@ -22,7 +22,7 @@ def quantities(column: pa.ChunkedArray, kind: Dimension) -> Floats:
     values = np.empty(len(texts))
     for code, text in enumerate(texts):
         try:
-            if kind is SIZE and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+            if kind is SIZE and re.fullmatch(r"\+?[1-9]\d{0,2}\.\d{3}", text):
                 remedy = f"Write {text.replace('.', '')}, or give a unit."
                 raise InputError(f"the size {quoted(text)} is ambiguous", remedy)
             values[code] = kind.parse(text or 0 if kind is TIME else text)

@@ -105,6 +105,12 @@ class Wiring:
             if pci.transfer_rate is None:
                 reason = f"as an {usual.name} has" if usual.transfer_rate else "as NCCL assumes"
                 self.topology.assume(f"Links with no link_speed are {self.uplink[pci]}, {reason}.")
+            elif pci.role == "switch" and 2 * transfer_rate < (usual.transfer_rate or 0):
+                self.topology.assume(
+                    f"A switch's link is {self.uplink[pci]} as the file says, far below what an "
+                    f"{usual.name} has. If it was idle or virtual, correct its link_speed.",
+                    "pcie",
+                )
             kind = Kind.PHB if parent is cpu else Kind.PXB if pci.role == "switch" else Kind.PIX
             self._duplex("pcie", name, self.name[parent], rate, kind)
             if pci.gpu and not (pci.gpu.c2c or pci.gpu.cpu_links):

@@ -44,7 +44,7 @@ def _entries(model: type[C], document: Document, name: str) -> Iterator[tuple[Ke
 
 def listed(given: object) -> dict[Key, object]:
     """The entries of a list, of a mapping by their names, or a single one."""
-    if given is None or isinstance(given, list):
+    if given is None or isinstance(given, list | tuple):
         return {(position,): entry for position, entry in enumerate(given or ())}
     if not isinstance(given, Mapping):
         raise InputError("this is not a list", "Begin each entry with `- `.")

@@ -26,7 +26,7 @@ def resolve(ids: Texts, named: Texts) -> Ints:
         )
     if (unknown := found == NONE).any():
         name = named[item := int(unknown.argmax())]
-        remedy = suggestion(name, list(islice(ids, 20_000)))
+        remedy = suggestion(name, list(islice(ids, 20_000)), len(ids))
         if any(mark in name for mark in ",; "):
             remedy = "List ids as [a, b] in YAML, and separated by spaces in a flow table."
         raise UnknownStepError(item, f"`after` names the unknown step {quoted(name)}", remedy)
