@@ -19,6 +19,7 @@ lint: install
 benchmark: install
 	$(BIN)/python tests/benchmark/speed.py
 	$(BIN)/python tests/benchmark/scale.py
+	$(BIN)/python tests/benchmark/shapes.py
 
 install: .venv/installed
 

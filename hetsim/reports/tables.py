@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from hetsim.result import Result
 
-BATCH = 4000  # These fit the processor's cache. At a power of two, columns would evict each other.
+BATCH = 12_000  # Not a power of two, at which columns would evict each other from the cache.
 _QUOTED = ',"\r\n;\t'
 
 

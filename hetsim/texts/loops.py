@@ -49,10 +49,12 @@ def look_up(
     """
     mask, place = len(table) - 1, np.empty(len(start), np.int32)
     for i in range(len(start)):  # Hashing first lets the processor overlap the table's misses.
-        code = 0
+        code = last = 0
         for at in range(start[i], end[i]):
-            code = ((code ^ data[at]) * 16777619) & 0x7FFFFFFF  # The step of FNV-1a.
-        place[i] = (code ^ code >> 15) & mask
+            code = ((code ^ last) * 16777619) & 0x7FFFFFFF  # The step of FNV-1a.
+            last = data[at]
+        # Numbered ids then come in runs, which share a cache line and collide together.
+        place[i] = ((code ^ code >> 15) + last) & mask
     for i in range(len(start)):
         slot, size = place[i], end[i] - start[i]
         while key := table[slot]:
@@ -62,15 +64,15 @@ def look_up(
                     at -= 1
                 if at < start[i]:
                     break
-            slot = (slot + 1) & mask
+            slot = (slot + 61) & mask
         if add and not key:
             table[slot] = key = i + 1
         place[i] = key - 1
     return np.asarray(place)
 
 
-def gather(target: Ints, source: Ints, start: Ints, end: Ints) -> None:
-    """Copy spans one after another, column by column of `start` and `end`.
+def gather(target: Ints, source: Ints, start: Ints, end: Ints, tail: Ints, tail_size: Ints) -> None:
+    """Copy spans one after another, column by column of `start` and `end`, each with its tail.
 
     `target[i]` and `source[i]` are the eight bytes from byte i on, so both need that much slack.
     """
@@ -81,4 +83,5 @@ def gather(target: Ints, source: Ints, start: Ints, end: Ints) -> None:
             target[at] = source[first]
             for done in range(8, size, 8):
                 target[at + done] = source[first + done]
-            at += size
+            target[at + size] = tail[piece]
+            at += size + tail_size[piece]

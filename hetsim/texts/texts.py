@@ -30,10 +30,10 @@ class Texts:
         import orjson
 
         data = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
-        commas = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(","))
-        return cls(data, np.append(0, commas) + 1, np.append(commas, len(data) - 1)).take(
-            slice(len(values))
-        )
+        marks = np.empty(len(values) + 1, np.int64)  # The brackets and the commas.
+        marks[0], marks[-1] = 0, len(data) - 1
+        marks[1:-1] = (np.frombuffer(data, np.uint8) == ord(",")).nonzero()[0]
+        return cls(data, marks[:-1] + 1, marks[1:])
 
     @classmethod
     def of_arrow(cls, chunks: Iterable["pa.Array"]) -> "Texts":
@@ -129,9 +129,17 @@ class Texts:
 def rows(*pieces: Texts | bytes) -> memoryview:
     """For each row its pieces, with nothing between them. Bytes are the same in every row."""
     count = next(len(piece) for piece in pieces if isinstance(piece, Texts))
-    start, end = np.empty((2, len(pieces), count), np.int64)
+    spanned: list[Texts | bytes] = []
+    tails: list[bytes] = []
+    for piece in pieces:
+        if isinstance(piece, bytes) and tails and len(tails[-1] + piece) <= len(_SLACK):
+            tails[-1] += piece  # A separator needs no spans of its own.
+        else:
+            spanned.append(piece)
+            tails.append(b"")
+    start, end = np.empty((2, len(spanned), count), np.int64)
     pool, size = [], 0
-    for place, piece in enumerate(pieces):
+    for place, piece in enumerate(spanned):
         if isinstance(piece, Texts):
             low, high = (int(piece.start.min()), int(piece.end.max())) if count else (0, 0)
             np.add(piece.start, size - low, out=start[place])
@@ -141,9 +149,11 @@ def rows(*pieces: Texts | bytes) -> memoryview:
             start[place], end[place] = size, size + len(piece)
             pool.append(memoryview(piece))
         size += len(pool[-1])
-    length = int(end.sum() - start.sum())
+    length = int(end.sum() - start.sum()) + count * sum(map(len, tails))
     target = np.empty(length + len(_SLACK), np.uint8)
-    loops.gather(_words(target.data), _words(memoryview(b"".join([*pool, _SLACK]))), start, end)
+    source = _words(memoryview(b"".join([*pool, _SLACK])))
+    tail, tail_size = np.array(tails, "S8").view(np.int64), np.fromiter(map(len, tails), np.int64)
+    loops.gather(_words(target.data), source, start, end, tail, tail_size)
     return target.data[:length]
 
 
