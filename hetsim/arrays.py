@@ -26,7 +26,7 @@ def floats(values: ArrayLike) -> Floats:
 
 def grown(array: ArrayLike, size: int, fill: float = 0) -> NDArray[Any]:
     """A longer copy of `array`."""
-    old = np.asarray(array)
+    old = np.asarray(array) if isinstance(array, np.ndarray) else fields(array)
     # Zeroed pages cost no memory until they are written.
     new = np.full(size, fill, old.dtype) if fill else np.zeros(size, old.dtype)
     new[: len(old)] = old
