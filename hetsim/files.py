@@ -34,11 +34,11 @@ def bundled(kind: str) -> dict[str, Path]:
     return {p.stem: p for p in sorted((_BUNDLED / folder).glob(f"*{_SUFFIXES[kind]}"))}
 
 
-def expanded(name: str | os.PathLike[str]) -> Path:
+def expanded(name: FilePath) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser can raise.
 
 
-def find(kind: str, name: str | os.PathLike[str], folder: Path = Path()) -> Path:
+def find(kind: str, name: FilePath, folder: Path = Path()) -> Path:
     """The file that `name` means: a path relative to `folder`, or else a bundled name."""
     path = folder / expanded(name)
     if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on overlong names.

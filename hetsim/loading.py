@@ -35,7 +35,6 @@ def load_platform(source: PlatformSource, **options: Any) -> Platform:
 def build_platform(value: Mapping[str, Any], folder: Path, locate: Locator = nowhere) -> Platform:
     """Relative paths start from `folder`, and `locate` says where each key was written."""
     if isinstance(name := value.get("node"), str | os.PathLike):
-        value = {**value, "node": os.fspath(name)}
         with under(locate, ("node",)):
             path = files.find("platform", name, folder)
         root = parse_platform(path)

@@ -198,7 +198,7 @@ def validate(model: type[M], value: object, locate: Locator = nowhere) -> M:
         wanted = wanted.replace("Give greater", "Give a number greater").replace(
             "Give less", "Give a number less"
         )
-        if error["type"] in ("model_type", "dict_type"):
+        if error["type"] == "dict_type":
             known = [field.rstrip("_") for kind in _types_at(model, key) for field in _fields(kind)]
             wanted = "Give keys and values" + f" ({', '.join(known)})" * bool(known)
         what = {dict: "a mapping", list: "a list", type(None): "empty"}.get(type(given))

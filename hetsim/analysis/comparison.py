@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hetsim.analysis.usage import MANY, twins
-from hetsim.arrays import NONE, coarse, ranked
+from hetsim.arrays import NONE, ranked
 
 if TYPE_CHECKING:
     from hetsim.result import Result
@@ -84,5 +84,5 @@ def _held(result: "Result") -> dict[str, float]:
 
 
 def _paired(old: dict[str, float], new: dict[str, float]) -> list[Change]:
-    changes = (Change(name, old.get(name, 0.0), new.get(name, 0.0)) for name in old | new)
-    return sorted(changes, key=lambda change: -coarse(abs(change.after - change.before)))
+    changes = [Change(name, old.get(name, 0.0), new.get(name, 0.0)) for name in old | new]
+    return [changes[i] for i in ranked(np.array([abs(c.after - c.before) for c in changes]))]
